@@ -1,0 +1,3 @@
+from weed_bringup.cli import main
+
+main()

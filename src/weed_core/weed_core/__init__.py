@@ -1,0 +1,1 @@
+"""Types, geometry and configuration that every other package shares."""

@@ -1,0 +1,128 @@
+"""Typed settings, read from YAML and `KEY=VALUE` overrides."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from weed_core.errors import InputError
+from weed_core.files import read_bytes
+
+MAX_CONFIG_BYTES = 1 << 20
+_BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+
+
+class Config(BaseModel):
+    """Base of all settings: immutable, finite, and without unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+C = TypeVar("C", bound=Config)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line} is not valid YAML: {error.problem}.") from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{source} is not valid YAML text. Save it as UTF-8.") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Return the mapping in a YAML file; an empty file is an empty mapping."""
+    values = _parse(read_bytes(path, MAX_CONFIG_BYTES), str(path))
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} must hold `key: value` lines.")
+    return values or {}
+
+
+def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
+    """Turn `a.b=1` texts into dotted keys and their values."""
+    values = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {override}: write KEY=VALUE.")
+        values[key.strip()] = _parse(text, f"--set {override}")
+    return values
+
+
+def with_dotted(values: Mapping[str, Any], dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a copy of nested `values` in which each dotted key is set."""
+    result = dict(values)
+    for key, value in dotted.items():
+        head, _, rest = key.partition(".")
+        below = result.get(head)
+        result[head] = with_dotted(below if isinstance(below, dict) else {}, {rest: value}) if rest else value
+    return result
+
+
+def fields(model: type[Config], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Yield each leaf setting under its dotted key."""
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and Config in field.annotation.__mro__:
+            yield from fields(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn nested mappings into one with dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def allowed_range(field: FieldInfo) -> str:
+    """Describe a field's numeric bounds, such as `> 0 and ≤ 2`."""
+    return " and ".join(
+        f"{sign} {getattr(rule, bound):g}"
+        for rule in field.metadata
+        for bound, sign in _BOUNDS.items()
+        if getattr(rule, bound, None) is not None
+    )
+
+
+def validate(model: type[C], values: Mapping[str, Any], source: str) -> C:
+    """Build `model`, or raise an error that names the source, the key and what is allowed."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        known = dict(fields(model))
+        problems = []
+        for problem in error.errors():
+            key = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                close = difflib.get_close_matches(key, known, 1)
+                problems.append(f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else ""))
+            else:
+                bounds = allowed_range(known[key]) if key in known else ""
+                message = problem["msg"].removeprefix("Value error, ")
+                problems.append(f"{key or 'settings'}: {message}" + (f" (allowed: {bounds})" if bounds else ""))
+        raise InputError(f"{source}: {'; '.join(problems)}.") from error
+
+
+def load(model: type[C], path: Path, overrides: Iterable[str] = ()) -> C:
+    """Read a YAML file into `model`, with `KEY=VALUE` overrides on top."""
+    dotted = parse_overrides(overrides)
+    return validate(model, with_dotted(read_yaml(path), dotted), f"{path} with --set" if dotted else str(path))

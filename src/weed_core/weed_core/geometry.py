@@ -1,0 +1,87 @@
+"""Poses in the plane and rigid transforms in space. `a_from_b` takes points in frame b to frame a."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from transforms3d.euler import euler2mat
+from transforms3d.quaternions import mat2quat, quat2mat
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def wrap_angle(angle_rad: float) -> float:
+    return (angle_rad + math.pi) % math.tau - math.pi
+
+
+class Pose2(NamedTuple):
+    """A position in metres and a heading in radians; also the transform out of the frame that sits there."""
+
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    @classmethod
+    def from_transform(cls, transform: Floats) -> "Pose2":
+        return cls(float(transform[0, 3]), float(transform[1, 3]), math.atan2(transform[1, 0], transform[0, 0]))
+
+    @property
+    def xy(self) -> Floats:
+        return np.array(self[:2], float)
+
+    def transform(self) -> Floats:
+        return rigid((self.x, self.y, 0.0), (0.0, 0.0, self.yaw))
+
+    def affine(self) -> Floats:
+        """Return the 3×3 matrix that acts on (x, y, 1)."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return np.array([[cos, -sin, self.x], [sin, cos, self.y], [0, 0, 1]])
+
+    def apply(self, points: ArrayLike) -> Floats:
+        affine = self.affine()
+        return np.asarray(points, float) @ affine[:2, :2].T + affine[:2, 2]
+
+    def __matmul__(self, other: "Pose2") -> "Pose2":
+        x, y = self.apply(other.xy).tolist()
+        return Pose2(x, y, wrap_angle(self.yaw + other.yaw))
+
+    def inverse(self) -> "Pose2":
+        x, y = Pose2(yaw=-self.yaw).apply(-self.xy).tolist()
+        return Pose2(x, y, -self.yaw)
+
+    def driven(self, speed_mps: float, turn_radps: float, duration_s: float) -> "Pose2":
+        """Return the pose after following an arc."""
+        half_turn = turn_radps * duration_s / 2
+        chord = speed_mps * duration_s * (math.sin(half_turn) / half_turn if half_turn else 1.0)
+        return self @ Pose2(chord * math.cos(half_turn), chord * math.sin(half_turn), 2 * half_turn)
+
+
+def rigid(translation: Sequence[float], rotation: Sequence[float]) -> Floats:
+    """Build a 4×4 transform from (roll, pitch, yaw) or from a quaternion in ROS's order (x, y, z, w)."""
+    transform = np.eye(4)
+    transform[:3, :3] = euler2mat(*rotation) if len(rotation) == 3 else quat2mat([rotation[3], *rotation[:3]])
+    transform[:3, 3] = translation
+    return transform
+
+
+def quaternion(transform: Floats) -> tuple[float, float, float, float]:
+    """Return the rotation of a transform as (x, y, z, w)."""
+    w, x, y, z = mat2quat(transform[:3, :3]).tolist()
+    return x, y, z, w
+
+
+def arc_lengths(points: Floats) -> Floats:
+    """Return the distance along a polyline to each of its points."""
+    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1))])
+
+
+def resample(points: Floats, spacing: float) -> Floats:
+    """Return evenly spaced points along a polyline, at most `spacing` apart, with both its ends."""
+    along = arc_lengths(points)
+    wanted = np.linspace(0, along[-1], max(2, math.ceil(along[-1] / spacing) + 1))
+    return np.column_stack([np.interp(wanted, along, axis) for axis in points.T])
+
+
+BODY_FROM_OPTICAL = rigid((0, 0, 0), (-math.pi / 2, 0, -math.pi / 2))

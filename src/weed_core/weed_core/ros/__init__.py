@@ -1,0 +1,1 @@
+"""What every node shares. The only part of weed_core that imports ROS."""

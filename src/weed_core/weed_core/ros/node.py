@@ -1,0 +1,93 @@
+"""A node with typed settings, diagnostics and an orderly exit."""
+
+import signal
+import sys
+from collections.abc import Callable
+from typing import Generic
+
+import cv2
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from weed_core import config
+from weed_core.config import C
+from weed_core.errors import InputError
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NEWEST = QoSProfile(depth=1)
+# A best-effort subscriber hears both kinds of publisher.
+NEWEST_SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+STEADY = Clock(clock_type=ClockType.STEADY_TIME)
+_BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+class StageNode(Node, Generic[C]):
+    """Reads its ROS parameters into `settings`, and keeps its state on /diagnostics."""
+
+    def __init__(self, name: str, model: type[C]) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        given = {
+            key: item.value for key, item in self.get_parameters_by_prefix("").items() if not key.startswith(_BUILT_IN)
+        }
+        self.settings: C = config.validate(model, config.with_dotted({}, given), f"The parameters of {name}")
+        values = config.flatten(self.settings.model_dump(mode="json"))
+        for key, field in config.fields(model):
+            if key not in given:
+                self.declare_parameter(key, values[key], ParameterDescriptor(description=field.description or ""))
+        self.add_on_set_parameters_callback(lambda _: SetParametersResult(reason="Settings are read once, at start."))
+        self.finished = False
+        self._status = DiagnosticStatus(name=self.get_fully_qualified_name(), message="starting")
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_timer(1.0, self._publish_status, clock=STEADY)
+
+    def report(self, problem: str | None) -> None:
+        """Say what keeps this node from working, or that nothing does."""
+        if self._status.message != (problem or "ok"):
+            self._status.level = DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK
+            self._status.message = problem or "ok"
+            self._publish_status()
+            if problem:
+                self.get_logger().warning(problem)
+
+    def now_s(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def close(self) -> None:
+        """Runs last, however the node ends, while it can still publish."""
+
+    def _publish_status(self) -> None:
+        message = DiagnosticArray(status=[self._status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+
+def run(make_node: Callable[[], StageNode]) -> None:
+    """Spin a node until it finishes or is interrupted. Bad settings end the process with status 2."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    # rclpy's own handler would close the context before the last command is out.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    cv2.setNumThreads(1)  # The nodes already run side by side.
+    try:
+        node = make_node()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            while not signals and not node.finished:
+                executor.spin_once(0.1)
+        finally:
+            node.close()
+            node.destroy_node()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    finally:
+        rclpy.shutdown()

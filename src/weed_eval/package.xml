@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>weed_eval</name>
+  <version>0.1.0</version>
+  <description>Labelled data, metrics, reports and benchmarks.</description>
+  <maintainer email="maintainers@example.org">The weed maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>weed_core</exec_depend>
+  <exec_depend>weed_perception</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

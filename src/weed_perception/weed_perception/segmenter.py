@@ -1,0 +1,92 @@
+"""Runs an ONNX segmentation model on RGB frames."""
+
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from weed_core.errors import InputError
+from weed_core.images import Pixels, resize, resize_mask
+from weed_perception.model_info import find_model, read_info
+
+
+def best_class(scores: NDArray[np.float32], size: tuple[int, int]) -> Pixels:
+    """Scale C×h×w scores to (width, height) and return the id of each pixel's highest."""
+    planes = (cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR) for plane in scores)
+    best = next(planes)
+    mask = np.zeros(best.shape, np.uint8)
+    for index, plane in enumerate(planes, 1):
+        # Ids rise, so the last class to take the lead has the largest id.
+        np.maximum(mask, (plane > best).view(np.uint8) * np.uint8(index), out=mask)
+        np.maximum(best, plane, out=best)
+    return mask
+
+
+class Segmenter:
+    """Turns an H×W×3 uint8 RGB image into H×W uint8 class ids.
+
+    `model` is the name of a shipped model or the path of an ONNX file. `threads` defaults to the usable cores, at most 4.
+    """
+
+    def __init__(self, model: str | Path = "field", threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads must be at least 1, not {threads}.")
+        self.path = find_model(model)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or min(4, os.cpu_count() or 1)
+        options.log_severity_level = 4
+        # Spinning workers would take the cores from the other nodes between frames.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        onnxruntime.disable_telemetry_events()
+        try:
+            self._session = onnxruntime.InferenceSession(self.path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise InputError(f"{self.path} is not an ONNX model that can be loaded: {error}") from error
+        self.info = read_info(self.path, self._session.get_modelmeta().custom_metadata_map)
+        self.classes = self.info.classes
+        self._input = self._session.get_inputs()[0]
+        self._takes_bytes = self._input.type == "tensor(uint8)"
+        self.input_size = self._find_input_size()
+        self._check_output()
+
+    def __call__(self, rgb: Pixels) -> Pixels:
+        if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
+            found = f"{rgb.dtype} of shape {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
+            raise InputError(f"The image must be an H×W×3 uint8 RGB array, not {found}.")
+        output = self._run(resize(rgb, self.input_size))
+        size = rgb.shape[1], rgb.shape[0]
+        if output.ndim == 3:
+            return best_class(output, size)
+        return resize_mask(output.astype(np.uint8, copy=False), size)
+
+    def _run(self, rgb: Pixels) -> NDArray:
+        batch: NDArray = rgb[None]
+        if not self._takes_bytes:
+            scaled = (batch / np.float32(255) - np.float32(self.info.mean)) / np.float32(self.info.std)
+            batch = scaled.transpose(0, 3, 1, 2)
+        output: NDArray = self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})[0][0]
+        return output
+
+    def _find_input_size(self) -> tuple[int, int]:
+        sides = self._input.shape[1:3] if self._takes_bytes else self._input.shape[2:]
+        if len(sides) == 2 and all(isinstance(side, int) for side in sides):
+            return sides[1], sides[0]
+        if self.info.input_size is None:
+            raise InputError(f"{self.path} has no fixed input size. Add `input_size: [640, 480]` to its YAML file.")
+        return self.info.input_size
+
+    def _check_output(self) -> None:
+        """Run once, which also warms the session, so that an unsuitable model fails now and by name."""
+        try:
+            output = self._run(np.zeros((*self.input_size[::-1], 3), np.uint8))
+        except Exception as error:
+            raise InputError(f"{self.path} must take 1×H×W×3 uint8 or 1×3×H×W float32 RGB: {error}") from error
+        gives_ids = output.ndim == 2 and output.dtype.kind in "iu" and output.max() < len(self.classes)
+        if not gives_ids and not (output.ndim == 3 and len(output) == len(self.classes) and output.dtype == np.float32):
+            raise InputError(
+                f"{self.path} gives {output.dtype} of shape {output.shape}, "
+                f"not class ids or float32 scores for its {len(self.classes)} classes."
+            )

@@ -1,0 +1,96 @@
+"""Starts Gazebo and drives its clock and models through its services."""
+
+import queue
+import time
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import numpy as np
+from gz.msgs.boolean_pb2 import Boolean
+from gz.msgs.pose_v_pb2 import Pose_V
+from gz.msgs.world_control_pb2 import WorldControl
+from gz.transport import Node
+
+from weed_core.geometry import Floats, rigid
+from weed_core.images import Pixels
+from weed_sim.scenario import FRAME_PERIOD_S, PHYSICS_STEP_S
+
+WORLD = "/world/weed"
+START_TIMEOUT_S = 180.0
+
+
+def stamp_s(message: Any) -> float:
+    stamp = (message.pose[0] if isinstance(message, Pose_V) else message).header.stamp  # A list has no stamp itself.
+    return float(stamp.sec + stamp.nsec * 1e-9)
+
+
+def pixels(image: Any) -> Pixels:
+    return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
+
+
+def transform(pose: Any) -> Floats:
+    position, rotation = pose.position, pose.orientation
+    return rigid((position.x, position.y, position.z), (rotation.x, rotation.y, rotation.z, rotation.w))
+
+
+class Gazebo:
+    """A client of the running world. Messages of every subscribed topic arrive in `inbox` as (topic, message)."""
+
+    def __init__(self) -> None:
+        self.node = Node()
+        self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+
+    def subscribe(self, topic: str, message_type: Any, wake: Callable[[], None] = lambda: None) -> None:
+        """`wake` runs on Gazebo's thread after each message."""
+
+        def deliver(message: Any) -> None:
+            self.inbox.put((topic, message))
+            wake()
+
+        self.node.subscribe(message_type, topic, deliver)
+
+    def drain(self) -> Iterator[tuple[str, Any]]:
+        while not self.inbox.empty():
+            yield self.inbox.get()
+
+    def is_up(self) -> bool:
+        return f"{WORLD}/control" in self.node.service_list()
+
+    def close(self) -> None:
+        """Stop the callbacks, which would crash an interpreter that is shutting down."""
+        for topic in self.node.subscribed_topics():
+            self.node.unsubscribe(topic)
+
+    def receive(self, topics: Collection[str], until_s: float) -> dict[str, Any]:
+        """Wait until each of `topics` has reached a stamp. Return the newest message of every topic that spoke."""
+        newest: dict[str, Any] = {}
+        while not all(topic in newest and stamp_s(newest[topic]) > until_s - PHYSICS_STEP_S / 2 for topic in topics):
+            try:
+                topic, newest[topic] = self.inbox.get(timeout=START_TIMEOUT_S)
+            except queue.Empty:
+                raise TimeoutError(f"Gazebo stopped sending {', '.join(topics)}.") from None
+        return newest
+
+    def wait_until_up(self) -> None:
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not self.is_up():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Gazebo did not start within {START_TIMEOUT_S:.0f} s.")
+            time.sleep(0.05)
+
+    def call(self, service: str, request: Any) -> None:
+        """Call a service of the paused world and wait for its reply."""
+        done, reply = self.node.request(f"{WORLD}/{service}", request, type(request), Boolean, 10_000)
+        if not done or not reply.data:
+            raise TimeoutError(f"Gazebo did not carry out {service}.")
+
+    def step_frame(self) -> None:
+        self._control(WorldControl(pause=True, multi_step=round(FRAME_PERIOD_S / PHYSICS_STEP_S)))
+
+    def run_free(self) -> None:
+        self._control(WorldControl(pause=False))
+
+    def _control(self, request: WorldControl) -> None:
+        # The bindings keep Python's lock while they wait, and the reply queues behind sensor messages that need it.
+        # So do not wait: the sensor messages are the answer.
+        self.node.request(f"{WORLD}/control", request, WorldControl, Boolean, 0)

@@ -1,0 +1,128 @@
+"""Labelled training frames, from Gazebo's colour and segmentation cameras."""
+
+import math
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import yaml
+from gz.msgs.image_pb2 import Image
+from gz.msgs.light_pb2 import Light
+from gz.msgs.pose_v_pb2 import Pose_V
+from rich.progress import track
+from shapely import Point
+
+from weed_core import processes
+from weed_core.console import console
+from weed_core.files import prepare_output
+from weed_core.geometry import Floats, Pose2, quaternion, rigid
+from weed_core.images import Pixels, write_image
+from weed_eval.dataset import DESCRIPTION_FILE
+from weed_sim import gazebo
+from weed_sim.noise import PixelNoise
+from weed_sim.scenario import FRAME_PERIOD_S, FIRST_RENDER_SEED, Scenario
+from weed_sim.server import private_transport, server_command
+from weed_sim.world.layout import HALL_HALF_M, ROW_SPACING_M, Layout, make_layout
+from weed_sim.world.sdf import label_table, random_sun, write_world
+
+FRAMES_PER_WORLD = 30
+PEOPLE = 6
+_TOPICS = ("/camera/image_raw", "/truth/labels_map")
+
+
+def render(scenario: Scenario, frames: int, out: Path, overwrite: bool) -> dict[str, int]:
+    """Write a data set of `frames` frames. Every tenth world goes to the validation list, whole."""
+    prepare_output(out, ("images", "labels", "train.txt", "val.txt"), overwrite)
+    for folder in ("images", "labels"):
+        (out / folder).mkdir(exist_ok=True)
+    classes = make_layout(scenario).classes
+    (out / DESCRIPTION_FILE).write_text(yaml.safe_dump({"classes": list(classes), "rendered": True}))
+    lists: dict[str, list[str]] = {"train": [], "val": []}
+    worlds = np.array_split(np.arange(frames), max(2, math.ceil(frames / FRAMES_PER_WORLD)))
+    for world, numbers in enumerate(track(worlds, "Rendering", console=console)):
+        seed = FIRST_RENDER_SEED + int(np.random.default_rng([scenario.seed, world]).integers(FIRST_RENDER_SEED))
+        varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE})
+        for index, (rgb, label) in enumerate(_frames(varied, len(numbers))):
+            name = f"{numbers[index]:06d}"
+            write_image(out / "images" / f"{name}.png", rgb)
+            write_image(out / "labels" / f"{name}.png", label)
+            lists["val" if world % 10 == 1 else "train"].append(name)
+    for name, stems in lists.items():
+        (out / f"{name}.txt").write_text("".join(f"{stem}\n" for stem in stems))
+    return {name: len(stems) for name, stems in lists.items()}
+
+
+def _frames(scenario: Scenario, count: int) -> Iterator[tuple[Pixels, Pixels]]:
+    rng, layout = np.random.default_rng(scenario.seed), make_layout(scenario)
+    noise = PixelNoise(scenario.camera, scenario.seed)
+    os.environ.update(private_transport())  # The client reads its partition from our own environment.
+    with tempfile.TemporaryDirectory() as name:
+        world = write_world(Path(name), scenario, layout, body=None)
+        server = processes.start(server_command(world, scenario.seed), Path(name) / "gazebo.log", {})
+        client = gazebo.Gazebo()
+        try:
+            for topic in _TOPICS:
+                client.subscribe(topic, Image)
+            client.wait_until_up()
+            for frame in range(1, count + 1):
+                client.call("set_pose_vector", _poses(scenario, layout, rng))
+                client.call("light_config", _light(rng))
+                client.step_frame()
+                images = client.receive(_TOPICS, frame * FRAME_PERIOD_S)
+                rgb, labels = (gazebo.pixels(images[topic]) for topic in _TOPICS)
+                yield noise(rgb), label_table(layout.classes)[labels[..., 0]]
+        finally:
+            client.close()
+            server.kill()
+            server.wait()
+
+
+def _light(rng: np.random.Generator) -> Light:
+    sun = random_sun(rng)
+    return Light(
+        name="sun",
+        type=Light.DIRECTIONAL,
+        intensity=1,
+        direction=dict(zip("xyz", sun["direction"], strict=True)),
+        diffuse=dict(zip("rgba", [*sun["colour"], 1], strict=True)),
+        specular={"r": 0.1, "g": 0.1, "b": 0.1, "a": 1},
+    )
+
+
+def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
+    """Mostly where a robot would be, and sometimes anywhere."""
+    while True:
+        if layout.lane is None:
+            spot = Pose2(*rng.uniform(-HALL_HALF_M, HALL_HALF_M, 2), rng.uniform(0, math.tau))
+        elif rng.random() < 0.75:
+            x, y = layout.lane[rng.integers(len(layout.lane))] + rng.normal(0, [0.8, 0.05])
+            spot = Pose2(x, y + ROW_SPACING_M * rng.integers(-1, 2), rng.normal(0, 0.12))
+        else:
+            spot = Pose2(rng.uniform(-2, layout.goal[0] + 4), rng.uniform(-5, 5), rng.uniform(0, math.tau))
+        if all(obstacle.shape.distance(Point(spot.xy)) > 0.2 for obstacle in layout.obstacles):
+            return spot
+
+
+def _poses(scenario: Scenario, layout: Layout, rng: np.random.Generator) -> Pose_V:
+    spot, mount = _standpoint(layout, rng), scenario.camera
+    spread = 4 if rng.random() < 0.3 else 1
+    height_m = mount.height_m * math.exp(rng.uniform(-0.1, 0.07) * spread)
+    tilt = rng.normal(0, 0.01 * spread), mount.pitch_rad + rng.uniform(-0.06, 0.08) * spread
+    placed: dict[str, Floats] = {"camera": rigid((spot.x, spot.y, height_m), (*tilt, spot.yaw))}
+    for index in range(PEOPLE):
+        # Most frames of a mission show nobody nearby, so some people stand far behind the camera.
+        distance_m = 0.5 + 10 * rng.random() ** 1.3 if rng.random() < 0.45 else -60
+        person = spot @ Pose2(yaw=rng.uniform(-1.1, 1.1)) @ Pose2(distance_m, 0, rng.uniform(0, math.tau))
+        placed[f"person_{index}"] = person.transform()
+    return Pose_V(
+        pose=[
+            {
+                "name": name,
+                "position": dict(zip("xyz", transform[:3, 3], strict=True)),
+                "orientation": dict(zip("xyzw", quaternion(transform), strict=True)),
+            }
+            for name, transform in placed.items()
+        ]
+    )

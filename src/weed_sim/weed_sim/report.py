@@ -1,0 +1,116 @@
+"""report.html of a mission: the referee's figures and route, and a playable strip drawn from the bag."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nav_msgs.msg import OccupancyGrid, Odometry
+from nav_msgs.msg import Path as PathMessage
+from sensor_msgs.msg import Image
+
+from weed_core.encodings import mask_from_image, rgb_from_image
+from weed_core.geometry import Floats
+from weed_core.images import Pixels, palette
+from weed_core.ros import messages
+from weed_core.ros.recorder import read_recording
+from weed_eval.pages import picture_uri, write_page
+from weed_eval.strip import GRID_LEGEND, draw_grid, draw_strip
+from weed_msgs.msg import People
+from weed_sim.referee import Referee
+
+MAX_PICTURES = 120
+_PER_FRAME = {
+    "camera/image_raw": Image,
+    "segmentation/mask": Image,
+    "odom": Odometry,
+    "grid": OccupancyGrid,
+    "people": People,
+    "local_plan": PathMessage,
+}
+_FIGURES = {
+    "sim_time_s": ("Time", "{:.1f} s"),
+    "path_length_m": ("Distance", "{:.1f} m"),
+    "mean_speed_mps": ("Mean speed", "{:.2f} m/s"),
+    "collisions": ("Collisions", "{}"),
+    "crop_contacts": ("Crop contacts", "{}"),
+    "min_person_gap_m": ("Least gap to a person", "{:.2f} m"),
+    "cross_track_rms_m": ("Cross-track RMS", "{:.3f} m"),
+    "steering_step_p99_rad": ("Steering step, p99", "{:.3f} rad"),
+    "miou": ("miou", "{:.3f}"),
+}
+
+
+def _strips(
+    bag: Path, namespace: str, stamps: set[float], referee: Referee, colours: Pixels
+) -> Iterator[tuple[float, str]]:
+    prefix = namespace.rstrip("/") + "/"
+    types = {prefix + topic: kind for topic, kind in {**_PER_FRAME, "plan": PathMessage}.items()}
+    frames: dict[float, dict[str, Any]] = {}
+    plan = np.empty((0, 2))
+    for topic, message in read_recording(bag, types):
+        stamp_s = round(messages.seconds(message.header.stamp), 1)
+        if topic == prefix + "plan":
+            plan = messages.path_from_message(message)
+        elif stamp_s in stamps and math.isclose(stamp_s, messages.seconds(message.header.stamp), abs_tol=1e-3):
+            frame = frames.setdefault(stamp_s, {})
+            frame[topic.removeprefix(prefix)] = message
+            if len(frame) == len(_PER_FRAME):
+                del frames[stamp_s]
+                grid = draw_grid(
+                    messages.grid_from_message(frame["grid"]),
+                    messages.pose_from_message(frame["odom"].pose.pose),
+                    referee.body,
+                    plan,
+                    messages.path_from_message(frame["local_plan"]),
+                    messages.people_from_message(frame["people"]),
+                )
+                rgb, mask = rgb_from_image(frame["camera/image_raw"]), mask_from_image(frame["segmentation/mask"])
+                yield stamp_s, picture_uri(draw_strip(rgb, mask, colours, grid))
+
+
+def _svg_points(points: Floats) -> str:
+    return " ".join(f"{x:.3f},{y:.3f}" for x, y in points)
+
+
+def write_report(out: Path, result: dict[str, Any], referee: Referee, classes: Sequence[str], namespace: str) -> None:
+    layout, colours = referee.layout, palette(classes)
+    # Counted from the end, so that the last moments before a contact are always shown.
+    shown = referee.track[-2 :: -max(2, math.ceil(len(referee.track) / MAX_PICTURES))]
+    moments = {round(stamp_s, 1): (pose, people) for stamp_s, pose, people in shown}
+    frames = [
+        {
+            "time_s": round(stamp_s - (referee.start_s or 0), 1),
+            "picture": picture,
+            "robot": list(moments[stamp_s][0]),
+            "people": [position.tolist() for position in moments[stamp_s][1]],
+        }
+        for stamp_s, picture in sorted(_strips(out / "bag", namespace, set(moments), referee, colours))
+    ]
+    route = np.array([layout.start.xy, *(pose.xy for _, pose, _ in referee.track), referee.pose.xy])
+    walks = [np.array([people[index] for *_, people in referee.track]) for index in range(len(referee.walkers))]
+    outlines = [np.array(obstacle.shape.exterior.coords) for obstacle in layout.obstacles]
+    lines = [np.array(crossing.line().coords) for crossing in layout.crossings]
+    extent = np.vstack([route, layout.goal, *lines, *(outlines if layout.lane is None else [layout.weeds[:, :2]])])
+    low, high = extent.min(0) - 0.5, extent.max(0) + 0.5
+    write_page(
+        out / "report.html",
+        Path(__file__).parent / "templates" / "mission.html.jinja",
+        result=result,
+        figures=[
+            (label, form.format(result[key])) for key, (label, form) in _FIGURES.items() if result.get(key) is not None
+        ],
+        frames=frames,
+        class_legend={name: tuple(colours[index].tolist()) for index, name in enumerate(classes)},
+        grid_legend=GRID_LEGEND,
+        view_box=[low[0], -high[1], *(high - low)],
+        layout=layout,
+        obstacles=[
+            (_svg_points(outline), obstacle.mapped)
+            for outline, obstacle in zip(outlines, layout.obstacles, strict=True)
+        ],
+        route=_svg_points(route),
+        walks=[_svg_points(walk) for walk in walks],
+        footprint=_svg_points(referee.body.corners()),
+    )

@@ -1,0 +1,64 @@
+"""The settings of a simulated mission, and the simulated hardware."""
+
+import math
+from typing import Literal
+
+from pydantic import Field
+
+from weed_core.camera import Lens
+from weed_core.config import Config
+from weed_core.geometry import BODY_FROM_OPTICAL, Floats, rigid
+from weed_core.robot import Body
+
+FRAME_PERIOD_S = 0.1
+PHYSICS_STEP_S = 0.01
+BASE_TIMEOUT_S = 0.3
+FIRST_RENDER_SEED = 2**30  # Training worlds lie above every mission seed, so no mission's world is ever trained on.
+
+
+class Camera(Config):
+    """The simulated camera, on a mast at the robot's front edge."""
+
+    width_px: int = Field(640, ge=64, le=4096, description="Image width.")
+    height_px: int = Field(480, ge=64, le=4096, description="Image height.")
+    field_of_view_rad: float = Field(1.9, ge=0.3, le=2.6, description="Horizontal field of view.")
+    forward_m: float = Field(0.21, ge=-5, le=5, description="Position ahead of the base frame.")
+    height_m: float = Field(0.7, ge=0.2, le=5, description="Height above the ground.")
+    pitch_rad: float = Field(0.7, ge=0, le=1.57, description="Downward tilt.")
+    noise: float = Field(0.01, ge=0, le=0.5, description="Standard deviation of pixel noise, of full scale.")
+
+    def lens(self) -> Lens:
+        focal_px = self.width_px / 2 / math.tan(self.field_of_view_rad / 2)
+        centre_px = (self.width_px - 1) / 2, (self.height_px - 1) / 2
+        return Lens((self.width_px, self.height_px), (focal_px, focal_px), centre_px)
+
+    def base_from_optical(self) -> Floats:
+        return rigid((self.forward_m, 0, self.height_m), (0, self.pitch_rad, 0)) @ BODY_FROM_OPTICAL
+
+
+class Scenario(Config):
+    """What the world holds and what the robot must do in it."""
+
+    layout: Literal["rows", "hall", "hall-crossing"] = Field(description="The kind of world.")
+    seed: int = Field(0, ge=0, lt=FIRST_RENDER_SEED, description="Decides the whole world. `--seed` sets it.")
+    people: int = Field(2, ge=0, le=12, description="People who cross the robot's way.")
+    row_length_m: float = Field(20.0, ge=2, le=200, description="Length of the crop rows.")
+    map: bool = Field(False, description="Give the robot a noisy global fix, and a map that lacks the loose obstacles.")
+    time_limit_s: float = Field(120.0, gt=0, le=86400, description="The mission fails after this much simulated time.")
+    odometry_drift: float = Field(0.02, ge=0, le=0.2, description="Error of the wheel odometry, as a share of motion.")
+    camera: Camera = Camera()
+
+
+class BridgeSettings(Config):
+    topics: str = Field(description="The bridge's YAML file.")
+    realtime: bool = Field(False, description="Let the world run free instead of waiting for each command.")
+    seed: int = Field(0, ge=0, description="Seeds the pixel noise.")
+    camera: Camera = Camera()
+
+
+class RefereeSettings(Config):
+    out: str = Field(description="The folder for result.json, report.html and the bag.")
+    name: str = Field(description="The scenario's name, for the report.")
+    realtime: bool = Field(False, description="Whether the world runs free, for the report.")
+    scenario: Scenario
+    body: Body = Body()

@@ -1,0 +1,1 @@
+"""Teacher → distillation → student → ONNX. The only package that imports torch."""

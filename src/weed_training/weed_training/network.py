@@ -1,0 +1,122 @@
+"""The segmentation network that serves, at different sizes, as teacher and as student."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from weed_core.errors import InputError
+from weed_training.recipe import Network
+
+PATCH_PX = 4
+_GATE_GAIN = 6.0  # Lets the gate's few weights move as fast as a layer of many.
+
+
+def _conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _separable(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(_conv(inputs, inputs, 3, groups=inputs), _conv(inputs, outputs))
+
+
+class Encoder(nn.Module):
+    """A timm backbone that returns its last four feature maps, finest first."""
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        if not timm.is_model(name):
+            raise InputError(f"timm has no encoder named {name}.")
+        try:
+            backbone = timm.create_model(name, pretrained=pretrained, features_only=True)
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"Cannot load the encoder {name}: {error}") from error
+        self.backbone = backbone
+        self.channels: list[int] = backbone.feature_info.channels()[-4:]
+        if name.startswith("mobilenet"):
+            # The last block only widens the features for ImageNet's 1000 classes.
+            self.channels[-1] = backbone.blocks[-1][0].conv.in_channels
+            backbone.blocks[-1] = nn.Identity()
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        features: list[Tensor] = self.backbone(image)
+        return features[-4:]
+
+
+class PixelGate(nn.Module):
+    """A soft threshold on each pixel's colour, at a level that the context sets.
+
+    Its few weights are shared by the 16 pixels of a patch, so it learns outlines one pixel wide long before free
+    weights do. It runs as ordinary convolutions whose weights are those few, repeated.
+    """
+
+    def __init__(self, context_channels: int, classes: int) -> None:
+        super().__init__()
+        self.colour = nn.Parameter(torch.tensor([-1.0, 1.4, -0.4]))  # Excess green, to start with.
+        self.level = nn.Conv2d(context_channels, 1, 1)
+        nn.init.zeros_(self.level.weight)
+        nn.init.constant_(self.level.get_parameter("bias"), -0.1)
+        self.votes = nn.Parameter(torch.tensor([-0.5] + [0.0] * (classes - 1)))  # Class 0 is the ground.
+        self.register_buffer("each", torch.eye(PATCH_PX**2), persistent=False)
+
+    def forward(self, image: Tensor, context: Tensor) -> Tensor:
+        pixels = self.get_buffer("each").reshape(-1, 1, PATCH_PX, PATCH_PX)
+        colour = functional.conv2d(image, pixels * self.colour[:, None, None] * _GATE_GAIN, stride=PATCH_PX)
+        weight, bias = (value.repeat_interleave(PATCH_PX**2, 0) for value in self.level.parameters())
+        return (colour + functional.conv2d(context, weight, bias * _GATE_GAIN)).clamp(-1, 1)
+
+    def head_weights(self) -> Tensor:
+        """Return the 1×1 weights with which each pixel's gate votes on that pixel's classes."""
+        return (self.votes[:, None, None] * _GATE_GAIN * self.get_buffer("each")).reshape(-1, PATCH_PX**2, 1, 1)
+
+
+class SegNet(nn.Module):
+    """Context from an encoder says what is there; a detail branch says which pixels it covers.
+
+    Nothing is computed at full resolution: the detail branch packs each 4×4 patch into channels, and the head gives
+    scores for the 16 pixels of a patch at once.
+    """
+
+    def __init__(self, spec: Network, classes: int) -> None:
+        super().__init__()
+        self.classes = classes
+        self.context_pool = nn.AvgPool2d(2) if spec.half_resolution_context else nn.Identity()
+        self.encoder = Encoder(spec.encoder, spec.pretrained)
+        self.laterals = nn.ModuleList(_conv(channels, spec.width) for channels in self.encoder.channels)
+        self.merges = nn.ModuleList(_separable(spec.width, spec.width) for _ in range(3))
+        self.context = nn.Conv2d(spec.width, spec.detail_width, 1)
+        self.detail = nn.Sequential(
+            nn.Conv2d(3, spec.detail_width, PATCH_PX, PATCH_PX, bias=False), nn.BatchNorm2d(spec.detail_width)
+        )
+        self.gate = PixelGate(spec.detail_width, classes) if spec.pixel_gate else None
+        self.fuse = _separable(spec.detail_width + PATCH_PX**2 * spec.pixel_gate, spec.detail_width)
+        self.head = nn.Conv2d(spec.detail_width, classes * PATCH_PX**2, 1)
+        with torch.no_grad():
+            # The pixels of a patch start with equal scores, so that the first steps learn classes and not a pattern.
+            self.head.weight.copy_(self.head.weight[:classes].repeat_interleave(PATCH_PX**2, 0))
+        nn.init.zeros_(self.head.get_parameter("bias"))
+
+    def patch_scores(self, rgb: Tensor) -> Tensor:
+        """N×H×W×3 uint8 → N×(classes·16)×H/4×W/4 scores."""
+        image = (rgb.permute(0, 3, 1, 2).float() - 115.0) * (1 / 58.0)  # ImageNet's mean and spread.
+        features = self.encoder(self.context_pool(image))
+        *finer, merged = (lateral(feature) for lateral, feature in zip(self.laterals, features, strict=True))
+        for merge, feature in zip(self.merges, reversed(finer), strict=True):
+            doubled = functional.interpolate(merged, scale_factor=2.0)
+            if doubled.shape != feature.shape:
+                doubled = functional.interpolate(merged, feature.shape[2:])
+            merged = merge(feature + doubled)
+        detail, context = self.detail(image), self.context(merged)
+        if context.shape != detail.shape:
+            context = functional.interpolate(context, scale_factor=2.0, mode="bilinear")
+        patches = torch.relu(detail + context)
+        if self.gate is None:
+            return functional.conv2d(self.fuse(patches), self.head.weight, self.head.bias)
+        gate = self.gate(image, context)
+        patches = torch.cat([self.fuse(torch.cat([patches, gate], 1)), gate], 1)
+        return functional.conv2d(patches, torch.cat([self.head.weight, self.gate.head_weights()], 1), self.head.bias)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        """N×H×W×3 uint8 → N×classes×H×W scores."""
+        return functional.pixel_shuffle(self.patch_scores(rgb).contiguous(), PATCH_PX)
