@@ -9,9 +9,15 @@ teacher:
 student:
   encoder: mobilenetv4_conv_small.e2400_r224_in1k
   half_resolution_context: true
-  steps: 10000
-  learning_rate: 0.004
-  encoder_rate_factor: 0.3
+  detail_width: 16
+  pixel_gate: true
+  dense_decoder: true
+  balance: 0.5
+  crop_size: [256, 448]  # Nearly the full height, since a plant's size means little without its distance.
+  batch_size: 7
+  steps: 13000
+  learning_rate: 0.006
+  encoder_rate_factor: 0.08  # This encoder's weights are so small that a higher rate wipes out what it knows.
 distillation:
   data: photos  # Rendered labels are exact, so a teacher has nothing to add to them.
 training_data: >-

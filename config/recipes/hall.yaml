@@ -1,19 +1,21 @@
 # The shipped `hall` model. docs/training.md has the commands that rebuild it.
 classes: [floor, obstacle, person]
-batch_size: 6
 teacher:
   encoder: convnext_atto.d2_in1k
   width: 64
   detail_width: 32
+  batch_size: 6
   steps: 1500
   learning_rate: 0.004
   encoder_rate_factor: 0.1
 student:
   encoder: mobilenetv4_conv_small.e2400_r224_in1k
-  half_resolution_context: true
-  steps: 4000
+  balance: 0.5
+  any_colour: true
+  batch_size: 6
+  steps: 5000
   learning_rate: 0.006
-  encoder_rate_factor: 0.25
+  encoder_rate_factor: 0.07
 distillation:
   weight: 0.3
 training_data: Frames rendered in Gazebo. It has seen no real image.

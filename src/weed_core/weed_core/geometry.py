@@ -27,6 +27,10 @@ class Pose2(NamedTuple):
     def from_transform(cls, transform: Floats) -> "Pose2":
         return cls(float(transform[0, 3]), float(transform[1, 3]), math.atan2(transform[1, 0], transform[0, 0]))
 
+    @classmethod
+    def at(cls, point: Floats, yaw: float = 0.0) -> "Pose2":
+        return cls(float(point[0]), float(point[1]), yaw)
+
     @property
     def xy(self) -> Floats:
         return np.array(self[:2], float)
@@ -58,7 +62,7 @@ class Pose2(NamedTuple):
         return self @ Pose2(chord * math.cos(half_turn), chord * math.sin(half_turn), 2 * half_turn)
 
 
-def rigid(translation: Sequence[float], rotation: Sequence[float]) -> Floats:
+def rigid(translation: Sequence[float] | Floats, rotation: Sequence[float] | Floats) -> Floats:
     """Build a 4×4 transform from (roll, pitch, yaw) or from a quaternion in ROS's order (x, y, z, w)."""
     transform = np.eye(4)
     transform[:3, :3] = euler2mat(*rotation) if len(rotation) == 3 else quat2mat([rotation[3], *rotation[:3]])

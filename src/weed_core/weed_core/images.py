@@ -58,7 +58,7 @@ def encode_image(pixels: Pixels, suffix: str, jpeg_quality: int = 90) -> bytes:
 
 
 def write_image(path: Path, pixels: Pixels) -> None:
-    path.write_bytes(encode_image(pixels, path.suffix))
+    path.write_bytes(encode_image(pixels, path.suffix.lower()))
 
 
 def resize(rgb: Pixels, size: tuple[int, int]) -> Pixels:

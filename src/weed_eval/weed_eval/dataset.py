@@ -70,11 +70,17 @@ class Dataset:
 
     def read(self, sample: Sample, classes: Sequence[str]) -> tuple[Pixels, Pixels]:
         """Return the RGB image and its label in the ids of `classes`."""
-        rgb, stored = read_image(sample.image), read_image(sample.label, cv2.IMREAD_ANYCOLOR)
+        rgb, stored = read_image(sample.image), read_image(sample.label, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         if stored.shape[:2] != rgb.shape[:2]:
             sizes = [f"{pixels.shape[1]}×{pixels.shape[0]}" for pixels in (stored, rgb)]
             raise InputError(f"{sample.label} is {sizes[0]} but its image is {sizes[1]}.")
-        names, ids = self.description.classes, stored
+        if (
+            stored.ndim == 3
+            and np.array_equal(stored[..., 0], stored[..., 1])
+            and np.array_equal(stored[..., 0], stored[..., 2])
+        ):
+            stored = stored[..., 0]  # Grey ids that were saved in colour.
+        names, ids = self.description.classes, np.minimum(stored, _UNKNOWN).astype(np.uint8)
         if stored.ndim == 3:
             names, ids = list(LABEL_COLOURS), np.full(stored.shape[:2], _UNKNOWN, np.uint8)
             for index, colour in enumerate(LABEL_COLOURS.values()):

@@ -17,6 +17,8 @@ _OFFSET_SHARES = (0.0, 0.03, 0.07, 0.15, 0.3, 0.6, 1.0)
 _SWITCH_COST = 0.1  # Per metre that the offset changes.
 # A path that leaves this far from straight ahead is turned to on the spot, down to the second angle.
 _SPIN_FROM_RAD, _SPIN_UNTIL_RAD = 1.1, 0.1
+_ESCAPE_S = 3.0
+_ESCAPES = [Velocity(speed, turn) for speed in (-0.1, 0.1) for turn in (0.0, -0.03, 0.03, -0.1, 0.1)]
 
 
 class Controller:
@@ -37,52 +39,90 @@ class Controller:
         self._samples = np.array(
             [(share * body.max_speed_mps, offset) for share in _SPEED_SHARES for offset in offsets]
         )
-        self._offset_m = 0.0
-        self._spinning = False
+        self._escape: Velocity | None = None
+        self.reset()
+
+    def escape(self) -> None:
+        """Spend the next seconds creeping to a place with more room, backwards if need be."""
+        self._escape_s, self._escape, self._spinning = _ESCAPE_S, None, False
+
+    def reset(self) -> None:
+        self._offset_m, self._escape_s, self._spinning = 0.0, 0.0, False
 
     def command(
         self, grid: Grid, people: Sequence[Person], path: Floats, pose: Pose2, last: Velocity, step_s: float
     ) -> tuple[Velocity, Floats]:
         """Return the next command and the track that it starts. `pose` is where the robot will be when it acts."""
-        local = grid.origin.inverse()
-        pose = local @ pose
+        pose = grid.origin.inverse() @ pose
+        world = self._surroundings(grid, people, path, pose)
+        manoeuvre = self._manoeuvre(world, pose, last, step_s)
+        if manoeuvre is not None:
+            return manoeuvre, np.empty((0, 2))
+        state = np.array([*pose, last.speed_mps, last.steering_rad])
+        rewards, traces = rollout.roll_out_all(world, self._limits, state, step_s, self._samples)
+        rewards -= _SWITCH_COST * np.abs(self._samples[:, 1] - self._offset_m) * self._samples[:, 0]
+        if self._spinning:  # First come to a stop, steering all the while.
+            rewards[self._samples[:, 0] > 0] = -math.inf
+        best = int(rewards.argmax())
+        if rewards[best] == -math.inf:
+            return self.brake(last, step_s, hard=True), np.empty((0, 2))
+        self._offset_m = self._samples[best, 1]
+        speed, steering = traces[best, 0, 3:].tolist()
+        self._spinning |= speed == 0 and not people  # Stuck facing something: turn towards the path.
+        return Velocity(speed, speed * math.tan(steering) / STEERING_BASE_M), grid.origin.apply(traces[best, :, :2])
+
+    def _surroundings(self, grid: Grid, people: Sequence[Person], path: Floats, pose: Pose2) -> rollout.Surroundings:
+        local, turn = grid.origin.inverse(), Pose2(yaw=-grid.origin.yaw)
         path = local.apply(path)
-        path = path[min(int(np.linalg.norm(path - pose.xy, axis=1).argmin()), len(path) - 2) :]
-        delay_s, turn = self.body.command_delay_s, Pose2(yaw=local.yaw)
+        ahead = path[min(int(np.linalg.norm(path - pose.xy, axis=1).argmin()), len(path) - 2) :]
+        delay_s, outline = self.body.command_delay_s, self.body.outline(grid.resolution_m)
         rows = [
             (*local.apply(p.position_m + p.velocity_mps * delay_s), *turn.apply(p.velocity_mps), p.radius_m)
             for p in people
         ]
-        outline = self.body.outline(grid.resolution_m)
-        world = rollout.Surroundings(
-            grid.clearance_m(), grid.cells == UNKNOWN, grid.resolution_m, outline, np.reshape(rows, (-1, 5)), path
+        return rollout.Surroundings(
+            grid.clearance_m(), grid.cells == UNKNOWN, grid.resolution_m, outline, np.reshape(rows, (-1, 5)), ahead
         )
-        dx, dy = path[min(round(rollout.lookahead_m(0.0) / PATH_SPACING_M), len(path) - 1)] - pose.xy
+
+    def _manoeuvre(self, world: rollout.Surroundings, pose: Pose2, last: Velocity, step_s: float) -> Velocity | None:
+        """Return the command of an escape or of a turn on the spot, if one is under way."""
+        gaps_m = self.body.distance_to(pose, world.people[:, :2]) - world.people[:, 4]
+        crowded = (gaps_m < self._limits.person_gap_m).any()
+        if self._escape_s > 0 and not crowded:
+            if self._escape is None and last != STOP:
+                return self.brake(last, step_s)
+            times_s = np.linspace(0, self._escape_s, 8)
+            rooms_m = {
+                move: self._room_m(world, [pose.driven(*move, time_s) for time_s in times_s])
+                for move in ([self._escape] if self._escape else _ESCAPES)
+            }
+            self._escape = max(rooms_m, key=rooms_m.__getitem__)
+            if rooms_m[self._escape] > -math.inf:
+                self._escape_s -= step_s
+                return self._escape
+        self._escape_s = 0.0
+
+        dx, dy = world.path[min(round(rollout.lookahead_m(0.0) / PATH_SPACING_M), len(world.path) - 1)] - pose.xy
         error_rad = wrap_angle(math.atan2(dy, dx) - pose.yaw)
-        no_track = np.empty((0, 2))
-
-        self._spinning = abs(error_rad) > (_SPIN_UNTIL_RAD if self._spinning else _SPIN_FROM_RAD)
+        swept = [
+            pose._replace(yaw=pose.yaw + turn) for turn in np.linspace(0, error_rad, int(abs(error_rad) / 0.1) + 2)
+        ]
+        # Where there is no room to turn, the samples try to drive to where there is.
+        threshold_rad = _SPIN_UNTIL_RAD if self._spinning else _SPIN_FROM_RAD
+        self._spinning = abs(error_rad) > threshold_rad and self._room_m(world, swept) > -math.inf
         if self._spinning and last.speed_mps == 0:
-            spin = self._spin(world, pose, error_rad, last, step_s)
-            if spin is not None:
-                return spin, no_track
-            self._spinning = False  # There is no room to turn here, so try to drive to where there is.
-        if last.speed_mps == 0 and last.turn_radps != 0:
-            return self.brake(last, step_s), no_track
+            accel = self.body.max_turn_accel_radps2
+            rate = 0.0 if crowded else min(self.body.max_turn_radps, math.sqrt(accel * abs(error_rad) / 2))
+            change = np.clip(math.copysign(rate, error_rad) - last.turn_radps, -accel * step_s, accel * step_s)
+            return Velocity(0.0, last.turn_radps + float(change))
+        return self.brake(last, step_s) if last.speed_mps <= 0 and last != STOP else None
 
-        state = np.array([*pose, last.speed_mps, last.steering_rad])
-        rewards, traces = rollout.roll_out_all(world, self._limits, state, step_s, self._samples)
-        rewards -= _SWITCH_COST * np.abs(self._samples[:, 1] - self._offset_m) * self._samples[:, 0]
-        if self._spinning and self._has_room(world, pose, error_rad):
-            rewards[self._samples[:, 0] > 0] = -math.inf
-        best = int(rewards.argmax())
-        if rewards[best] == -math.inf:
-            return self.brake(last, step_s, hard=True), no_track
-        self._offset_m = self._samples[best, 1]
-        speed, steering = traces[best, 0, 3:].tolist()
-        if speed == 0 and not rows:
-            self._spinning = True  # Stuck facing something: turn towards the path.
-        return Velocity(speed, speed * math.tan(steering) / STEERING_BASE_M), grid.origin.apply(traces[best, :, :2])
+    def _room_m(self, world: rollout.Surroundings, poses: Sequence[Pose2]) -> float:
+        """Return the clearance at the end of a slow move, or -inf if it passes too close or over unseen ground."""
+        clearances_m, unseen = np.transpose([rollout.footprint_clearance(world, *pose) for pose in poses])
+        margin_m = min(self._limits.margin_m / 2, clearances_m[0] - 1e-3)
+        safe = clearances_m.min() >= margin_m and unseen.max() <= unseen[0]
+        return float(clearances_m[-1]) if safe else -math.inf
 
     def brake(self, last: Velocity, step_s: float, hard: bool = False) -> Velocity:
         """Slow down along the same arc."""
@@ -92,24 +132,3 @@ class Controller:
             abs(last.turn_radps) / body.max_turn_accel_radps2,
         )
         return STOP if stop_s <= step_s + 1e-9 else Velocity(*(value * (1 - step_s / stop_s) for value in last))
-
-    def _has_room(self, world: rollout.Surroundings, pose: Pose2, error_rad: float) -> bool:
-        clearance_m, unseen = rollout.footprint_clearance(world, *pose)
-        margin_m = min(self._limits.margin_m / 2, clearance_m - 1e-3)
-        yaws = pose.yaw + np.linspace(0, error_rad, math.ceil(abs(error_rad) / 0.1) + 1)
-        swept = (rollout.footprint_clearance(world, pose.x, pose.y, yaw) for yaw in yaws)
-        return all(distance_m >= margin_m and count <= unseen for distance_m, count in swept)
-
-    def _spin(
-        self, world: rollout.Surroundings, pose: Pose2, error_rad: float, last: Velocity, step_s: float
-    ) -> Velocity | None:
-        if not self._has_room(world, pose, error_rad):
-            return None
-        accel = self.body.max_turn_accel_radps2
-        wanted = math.copysign(min(self.body.max_turn_radps, math.sqrt(accel * abs(error_rad) / 2)), error_rad)
-        gaps_m = self.body.distance_to(pose, world.people[:, :2]) - world.people[:, 4]
-        if (gaps_m < self._limits.person_gap_m).any():
-            wanted = 0.0
-        return Velocity(
-            0.0, last.turn_radps + float(np.clip(wanted - last.turn_radps, -accel * step_s, accel * step_s))
-        )

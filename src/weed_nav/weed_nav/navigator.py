@@ -19,6 +19,7 @@ from weed_nav.settings import Planning
 NO_PATH_S = 2.0  # A way that stays shut this long is not a flicker in the mask.
 PROGRESS_M = 0.3
 PERSON_NEAR_M = 3.0
+MAX_ESCAPES = 3
 # A robot that keeps moving but gets no nearer for this far is going round in circles.
 MAX_DETOUR_M = 100.0
 _NO_POINTS = np.empty((0, 2))
@@ -43,6 +44,7 @@ class Observation:
     measured: Velocity
     applied: Velocity
     known_map: Grid | None = None
+    armed: bool = True
 
 
 class Navigator:
@@ -62,7 +64,8 @@ class Navigator:
     def start(self) -> None:
         """Begin a new goal."""
         self.finish(Status.DRIVING, "")
-        self._frames = 0
+        self._controller.reset()
+        self._frames = self._escapes = 0
         self._no_path_s = self._standing_s = self._detour_m = 0.0
         self._anchor_m, self._nearest_m = np.full(2, math.nan), math.inf
 
@@ -76,7 +79,7 @@ class Navigator:
         step_s = min(elapsed_s, STEP_S) if elapsed_s > 0 else STEP_S
         if self.status is Status.DRIVING and goal_m is not None:
             self._replan(seen, goal_m, step_s)
-            self._judge(seen, goal_m, step_s)
+            self._judge(seen, goal_m, step_s * seen.armed)  # Waiting to be armed is not being stuck.
         if goal_m is None or not len(self.path) or math.dist(seen.pose.xy, goal_m) < self.settings.goal_tolerance_m:
             self.track = _NO_POINTS
             return self._controller.brake(seen.applied, step_s, hard=True)
@@ -105,6 +108,7 @@ class Navigator:
         if not math.dist(here_m, self._anchor_m) < PROGRESS_M:
             self._anchor_m, self._standing_s = here_m, 0.0
             self._detour_m = 0.0 if distance_m < self._nearest_m else self._detour_m + PROGRESS_M
+            self._escapes *= distance_m > self._nearest_m - PROGRESS_M / 2
             self._nearest_m = min(self._nearest_m, distance_m)
         if distance_m < settings.goal_tolerance_m:
             if seen.applied == STOP:
@@ -113,8 +117,9 @@ class Navigator:
             self.finish(Status.UNREACHABLE, self.detail)
         elif self._detour_m > MAX_DETOUR_M:
             self.finish(Status.UNREACHABLE, f"The robot drove {MAX_DETOUR_M:g} m and came no nearer to the goal.")
+        elif self._standing_s > settings.patience_s / 2 and self._escapes < MAX_ESCAPES and not person_near:
+            self._controller.escape()
+            self._escapes, self._standing_s = self._escapes + 1, 0.0
         elif self._standing_s > settings.patience_s:
-            cause = (
-                "A person stays in the way." if person_near else "No safe move follows the route, or it is disarmed."
-            )
+            cause = "A person stays in the way." if person_near else "No safe move follows the route."
             self.finish(Status.STUCK, f"The robot makes no progress. {cause}")

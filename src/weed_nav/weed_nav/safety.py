@@ -48,7 +48,7 @@ class SafetyGate:
         return f"Stopped: nothing on {', '.join(silent)}." if silent else None
 
     def check(self, command: Velocity, latency_s: float, now_s: float) -> tuple[Velocity, str | None]:
-        """Return the velocity to send, and the reason if that is a stop. `latency_s` is the age of the command's frame."""
+        """Return the velocity to send, and the reason if it is a stop. `latency_s` is the age of its frame."""
         if reason := self.fault(now_s):
             return STOP, reason
         if not np.isfinite([*command, *self.pose, *self.measured]).all():

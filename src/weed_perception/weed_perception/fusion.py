@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.geometry import Floats, Pose2
+from weed_core.geometry import Pose2
 from weed_core.grid import BLOCKED, UNKNOWN, Grid, risk
 from weed_perception.projection import GroundProjector, GroundView
 from weed_perception.roles import Role
 
 # Evidence per frame at close range, where seeing open ground counts -1.
-CROP_EVIDENCE, FOOT_EVIDENCE = 2.0, 3.0
-EVIDENCE_LIMITS = (-1.5, 4.0)
+CROP_EVIDENCE, FOOT_EVIDENCE = 2.0, 2.0
+EVIDENCE_LIMITS = (-2.0, 4.0)
 BLOCKED_ABOVE, SEEN_ABOVE = 0.7, 0.4
 HALF_WEIGHT_M = 2.5
 # Crops stand up, so from afar they land well behind their true place; small ones also pass for weeds and back.
@@ -71,8 +71,8 @@ class FusedGround:
         return Grid(cells, self.resolution_m, origin, stamp_s)
 
     def _window(self) -> Grid:
-        corner_m: Floats = self._corner * self.resolution_m
-        return Grid(np.empty((0, 0), np.int8), self.resolution_m, Pose2(*corner_m.tolist()))
+        corner_m = self._corner.astype(float) * self.resolution_m
+        return Grid(np.empty((0, 0), np.int8), self.resolution_m, Pose2.at(corner_m))
 
     def _roll_to(self, pose: Pose2) -> None:
         shift = np.rint(pose.xy / self.resolution_m).astype(np.int64) - self.side // 2 - self._corner

@@ -28,6 +28,7 @@ class Mapping(Config):
     size_m: float = Field(24.0, ge=4, le=200, description="Side of the grid, which is centred on the robot.")
     range_m: float = Field(6.0, ge=1, le=15, description="How far from the camera the ground is read.")
     risk_zone_m: float = Field(0.9, gt=0, le=10, description="Width of the risk zone round blocked cells.")
+    min_height_m: float = Field(0.04, ge=0, le=0.5, description="Obstacles lower than this are driven over.")
     base_height_m: float = Field(0.0, ge=0, le=3, description="Height of the base frame above the ground.")
     roles: Roles = Roles()
 
@@ -68,5 +69,8 @@ class Mapper:
         old = self._projector
         if old and old.lens == lens and np.abs(old.ground_from_camera - ground_from_camera).max() < 2e-3:
             return old
-        self._projector = GroundProjector(lens, ground_from_camera, self.settings.resolution_m, self.settings.range_m)
+        settings = self.settings
+        self._projector = GroundProjector(
+            lens, ground_from_camera, settings.resolution_m, settings.range_m, settings.min_height_m
+        )
         return self._projector

@@ -32,7 +32,9 @@ class GroundView:
 class GroundProjector:
     """Holds the look-up tables for one lens and camera pose: a raster of cells, and rays out from below the camera."""
 
-    def __init__(self, lens: Lens, ground_from_camera: Floats, resolution_m: float, range_m: float) -> None:
+    def __init__(
+        self, lens: Lens, ground_from_camera: Floats, resolution_m: float, range_m: float, min_height_m: float
+    ) -> None:
         self.lens, self.ground_from_camera = lens, ground_from_camera
         self.camera_m = ground_from_camera[:2, 3]
         axis = np.arange(-range_m, range_m, resolution_m) + resolution_m / 2
@@ -61,11 +63,17 @@ class GroundProjector:
         table = self._pixels(directions[:, None] * self._ray_ranges_m[:, None])
         used = (table[..., 0] >= 0).any(1)
         self._ray_table, self._bearings, self._directions = table[used], bearings[used], directions[used]
+        # A thing of the least height hides this many samples behind its foot.
+        camera_height_m, samples = ground_from_camera[2, 3], np.arange(len(self._ray_ranges_m))
+        hidden = np.ceil((samples + 1) * min_height_m / max(camera_height_m - min_height_m, 1e-3))
+        self._hidden_until = np.minimum(samples + hidden, samples[-1]).astype(int)
 
     def project(self, roles: Pixels) -> GroundView:
         """Look up an image of roles. A homography holds only on the ground, so an upright thing counts at its foot."""
         rays = _look_up(roles, self._ray_table)
-        upright = rays >= Role.OBSTACLE
+        # Specks and marks on the ground hide nothing, so open ground shows right behind them.
+        behind = rays[:, self._hidden_until]
+        upright = (rays >= Role.OBSTACLE.value) & (behind != Role.GROUND.value)
         first = upright.argmax(1)
         hit = upright[np.arange(len(rays)), first]
         ranges_m = np.where(hit, self._ray_ranges_m[first], np.inf)
@@ -86,7 +94,7 @@ class GroundProjector:
             theirs = np.isfinite(ranges_m) & (apart <= math.atan2(PERSON_SPAN_M, nearest_m))
             if theirs.sum() >= 2:
                 bearing = (self._bearings[theirs].min() + self._bearings[theirs].max()) / 2
-                people.append(Pose2(*self.camera_m, bearing).apply([nearest_m + PERSON_DEPTH_M, 0]))
+                people.append(Pose2.at(self.camera_m, bearing).apply([nearest_m + PERSON_DEPTH_M, 0]))
             ranges_m[theirs] = np.inf
         return np.reshape(people, (-1, 2))
 

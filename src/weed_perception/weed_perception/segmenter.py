@@ -28,7 +28,7 @@ def best_class(scores: NDArray[np.float32], size: tuple[int, int]) -> Pixels:
 class Segmenter:
     """Turns an H×W×3 uint8 RGB image into H×W uint8 class ids.
 
-    `model` is the name of a shipped model or the path of an ONNX file. `threads` defaults to the usable cores, at most 4.
+    `model` is the name of a shipped model or the path of an ONNX file. `threads` defaults to the cores, at most 4.
     """
 
     def __init__(self, model: str | Path = "field", threads: int | None = None) -> None:
@@ -65,7 +65,7 @@ class Segmenter:
     def _run(self, rgb: Pixels) -> NDArray:
         batch: NDArray = rgb[None]
         if not self._takes_bytes:
-            scaled = (batch / np.float32(255) - np.float32(self.info.mean)) / np.float32(self.info.std)
+            scaled = (batch / np.float32(255) - np.array(self.info.mean, "f")) / np.array(self.info.std, "f")
             batch = scaled.transpose(0, 3, 1, 2)
         output: NDArray = self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})[0][0]
         return output

@@ -17,6 +17,7 @@ from weed_sim.scenario import FRAME_PERIOD_S, PHYSICS_STEP_S
 
 WORLD = "/world/weed"
 START_TIMEOUT_S = 180.0
+_SERVICES = ("control", "set_pose_vector", "light_config")
 
 
 def stamp_s(message: Any) -> float:
@@ -54,7 +55,10 @@ class Gazebo:
             yield self.inbox.get()
 
     def is_up(self) -> bool:
-        return f"{WORLD}/control" in self.node.service_list()
+        """Say whether the paused world answers. Until it has once, a request may be lost while sockets connect."""
+        if not {f"{WORLD}/{service}" for service in _SERVICES} <= set(self.node.service_list()):
+            return False
+        return bool(self.node.request(f"{WORLD}/control", WorldControl(pause=True), WorldControl, Boolean, 500)[0])
 
     def close(self) -> None:
         """Stop the callbacks, which would crash an interpreter that is shutting down."""
@@ -78,19 +82,15 @@ class Gazebo:
                 raise TimeoutError(f"Gazebo did not start within {START_TIMEOUT_S:.0f} s.")
             time.sleep(0.05)
 
-    def call(self, service: str, request: Any) -> None:
-        """Call a service of the paused world and wait for its reply."""
-        done, reply = self.node.request(f"{WORLD}/{service}", request, type(request), Boolean, 10_000)
-        if not done or not reply.data:
-            raise TimeoutError(f"Gazebo did not carry out {service}.")
+    def send(self, service: str, request: Any) -> None:
+        """Call a service without waiting. Requests are carried out in order, and the sensor messages are the answer.
+
+        The bindings keep Python's lock while they wait, and a reply may queue behind a message that needs that lock.
+        """
+        self.node.request(f"{WORLD}/{service}", request, type(request), Boolean, 0)
 
     def step_frame(self) -> None:
-        self._control(WorldControl(pause=True, multi_step=round(FRAME_PERIOD_S / PHYSICS_STEP_S)))
+        self.send("control", WorldControl(pause=True, multi_step=round(FRAME_PERIOD_S / PHYSICS_STEP_S)))
 
     def run_free(self) -> None:
-        self._control(WorldControl(pause=False))
-
-    def _control(self, request: WorldControl) -> None:
-        # The bindings keep Python's lock while they wait, and the reply queues behind sensor messages that need it.
-        # So do not wait: the sensor messages are the answer.
-        self.node.request(f"{WORLD}/control", request, WorldControl, Boolean, 0)
+        self.send("control", WorldControl(pause=False))

@@ -59,7 +59,7 @@ class Referee:
         counted = [gap for gap, walker in zip(gaps_m, self.walkers, strict=True) if walker.noticed and self.moving]
         self._min_gap_m = min([self._min_gap_m, *counted])
         # Gazebo stops the robot at an obstacle's surface, so a touch is a distance of next to nothing.
-        hit_obstacle = Polygon(pose.apply(self.body.corners())).distance(self._obstacles) < 0.005
+        hit_obstacle = Polygon(pose.apply(self.body.corners())).dwithin(self._obstacles, 0.005)
         self._crop_contacts = int((self.body.distance_to(pose, crops[:, :2]) < crops[:, 2]).sum())
         self._collisions = hit_obstacle + sum(gap <= 0 for gap in gaps_m)
         if self._collisions:

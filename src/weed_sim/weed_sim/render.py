@@ -22,7 +22,7 @@ from weed_core.images import Pixels, write_image
 from weed_eval.dataset import DESCRIPTION_FILE
 from weed_sim import gazebo
 from weed_sim.noise import PixelNoise
-from weed_sim.scenario import FRAME_PERIOD_S, FIRST_RENDER_SEED, Scenario
+from weed_sim.scenario import FIRST_RENDER_SEED, FRAME_PERIOD_S, Scenario
 from weed_sim.server import private_transport, server_command
 from weed_sim.world.layout import HALL_HALF_M, ROW_SPACING_M, Layout, make_layout
 from weed_sim.world.sdf import label_table, random_sun, write_world
@@ -43,7 +43,9 @@ def render(scenario: Scenario, frames: int, out: Path, overwrite: bool) -> dict[
     worlds = np.array_split(np.arange(frames), max(2, math.ceil(frames / FRAMES_PER_WORLD)))
     for world, numbers in enumerate(track(worlds, "Rendering", console=console)):
         seed = FIRST_RENDER_SEED + int(np.random.default_rng([scenario.seed, world]).integers(FIRST_RENDER_SEED))
-        varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE})
+        # Weeds cover so few pixels that a network learns them far faster from a weedier field.
+        weeds_per_m2 = scenario.weeds_per_m2 * np.random.default_rng(seed).uniform(1, 6)
+        varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE, "weeds_per_m2": weeds_per_m2})
         for index, (rgb, label) in enumerate(_frames(varied, len(numbers))):
             name = f"{numbers[index]:06d}"
             write_image(out / "images" / f"{name}.png", rgb)
@@ -67,8 +69,8 @@ def _frames(scenario: Scenario, count: int) -> Iterator[tuple[Pixels, Pixels]]:
                 client.subscribe(topic, Image)
             client.wait_until_up()
             for frame in range(1, count + 1):
-                client.call("set_pose_vector", _poses(scenario, layout, rng))
-                client.call("light_config", _light(rng))
+                client.send("set_pose_vector", _poses(scenario, layout, rng))
+                client.send("light_config", _light(rng))
                 client.step_frame()
                 images = client.receive(_TOPICS, frame * FRAME_PERIOD_S)
                 rgb, labels = (gazebo.pixels(images[topic]) for topic in _TOPICS)
@@ -95,7 +97,7 @@ def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
     """Mostly where a robot would be, and sometimes anywhere."""
     while True:
         if layout.lane is None:
-            spot = Pose2(*rng.uniform(-HALL_HALF_M, HALL_HALF_M, 2), rng.uniform(0, math.tau))
+            spot = Pose2.at(rng.uniform(-HALL_HALF_M, HALL_HALF_M, 2), rng.uniform(0, math.tau))
         elif rng.random() < 0.75:
             x, y = layout.lane[rng.integers(len(layout.lane))] + rng.normal(0, [0.8, 0.05])
             spot = Pose2(x, y + ROW_SPACING_M * rng.integers(-1, 2), rng.normal(0, 0.12))

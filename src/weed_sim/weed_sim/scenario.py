@@ -43,6 +43,7 @@ class Scenario(Config):
     seed: int = Field(0, ge=0, lt=FIRST_RENDER_SEED, description="Decides the whole world. `--seed` sets it.")
     people: int = Field(2, ge=0, le=12, description="People who cross the robot's way.")
     row_length_m: float = Field(20.0, ge=2, le=200, description="Length of the crop rows.")
+    weeds_per_m2: float = Field(3.0, ge=0, le=100, description="Density of the weeds.")
     map: bool = Field(False, description="Give the robot a noisy global fix, and a map that lacks the loose obstacles.")
     time_limit_s: float = Field(120.0, gt=0, le=86400, description="The mission fails after this much simulated time.")
     odometry_drift: float = Field(0.02, ge=0, le=0.2, description="Error of the wheel odometry, as a share of motion.")

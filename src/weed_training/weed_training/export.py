@@ -3,15 +3,15 @@
 import warnings
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from weed_core.images import Pixels
 from weed_perception import Segmenter
 from weed_perception.model_info import METADATA_KEY, ModelInfo
-from weed_training.network import PATCH_PX, SegNet
+from weed_training.network import PATCH_PX, SegNet, pack
 
 OPSET = 17
 IR_VERSION = 8  # The newest that JetPack 6 loads.
@@ -26,7 +26,17 @@ class _Masker(nn.Module):
 
     def forward(self, rgb: Tensor) -> Tensor:
         width, height = self.size
-        ids = self.network.patch_scores(rgb).reshape(self.network.classes, -1).argmax(0).to(torch.uint8)
+        features = self.network.patch_features(rgb)
+        weight, bias = (
+            value.detach().unflatten(0, (self.network.classes, -1)) for value in self.network.head_parameters()
+        )
+        # Scores relative to class 0 spare one convolution, and comparing whole planes is twice as fast as ArgMax.
+        best, ids = torch.zeros(()), None
+        for index in range(1, self.network.classes):
+            score = functional.conv2d(features, weight[index] - weight[0], bias[index] - bias[0])
+            leads = (score > best).to(torch.uint8) * torch.tensor(index, dtype=torch.uint8)
+            best, ids = torch.maximum(best, score), leads if ids is None else torch.maximum(ids, leads)
+        assert ids is not None
         # Two transposes of one axis each take ONNX Runtime's fast path; a single general one does not.
         rows = ids.reshape(PATCH_PX, PATCH_PX, -1).transpose(1, 2).reshape(PATCH_PX, height // PATCH_PX, width)
         return rows.transpose(0, 1).reshape(1, height, width)
@@ -56,8 +66,8 @@ def export(network: SegNet, info: ModelInfo, example: Pixels, path: Path) -> Non
     onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json(exclude={"mean", "std"})})
     onnx.save(model, partial, format="protobuf")
     with torch.no_grad():
-        expected = network(torch.tensor(example[None]))[0].argmax(0).numpy()
-    agreement = np.mean(Segmenter(partial)(example) == expected)
+        expected = network(torch.tensor(example[None])).argmax(1)
+    agreement = (pack(torch.tensor(Segmenter(partial)(example)[None])) == expected).float().mean()
     if agreement < 0.999:
         raise RuntimeError(f"{partial} agrees with torch on only {agreement:.2%} of the pixels.")
     partial.replace(path)

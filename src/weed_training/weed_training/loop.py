@@ -15,7 +15,7 @@ from torch import Tensor
 from weed_core.console import console
 from weed_training.batches import Source, batch
 from weed_training.losses import label_loss, soft_target_loss
-from weed_training.network import SegNet
+from weed_training.network import SegNet, pack
 from weed_training.recipe import Network, Recipe
 
 CHECKPOINT_STEPS = 200
@@ -34,17 +34,22 @@ class Lesson(lightning.LightningModule):
 
     def training_step(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
         images, labels, rendered = batch
-        scores = self.network(images).float()
+        scores = self.network(images).contiguous().float()
         # Scored apart, or the large weeds of the photos would drown the tiny ones of the rendered frames.
         photos = int((~rendered).sum())
-        parts = zip(scores.tensor_split([photos]), labels.long().tensor_split([photos]), strict=True)
+        parts = zip(
+            scores.tensor_split([photos]),
+            pack(labels).long().tensor_split([photos]),
+            (0.0, self.spec.balance),
+            strict=True,
+        )
         loss = torch.stack([label_loss(*part) for part in parts if len(part[0])]).mean()
         losses, step = self.get_buffer("losses"), self.global_step
         losses[step] = loss.detach()
         distillation = self.recipe.distillation
         taught = len(images) if distillation.data == "all" else photos
         if self.teacher and taught:
-            targets = self.teacher(images[:taught]).float()
+            targets = self.teacher(images[:taught]).contiguous().float()
             loss = loss + distillation.weight * soft_target_loss(scores[:taught], targets, distillation.temperature)
         if (step + 1) % 100 == 0:
             console.print(
@@ -56,7 +61,10 @@ class Lesson(lightning.LightningModule):
         encoder = list(self.network.encoder.parameters())
         decoder = [value for name, value in self.network.named_parameters() if not name.startswith("encoder.")]
         rate, steps = self.spec.learning_rate, self.spec.steps
-        groups = [{"params": encoder, "lr": rate * self.spec.encoder_rate_factor}, {"params": decoder}]
+        groups: list[dict[str, Any]] = [
+            {"params": encoder, "lr": rate * self.spec.encoder_rate_factor},
+            {"params": decoder},
+        ]
         optimiser = torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: min((step + 1) / (0.03 * steps), (1 + math.cos(math.pi * step / steps)) / 2)
@@ -82,7 +90,9 @@ def fit(
     checkpoint = folder / "checkpoint.ckpt"
     done = torch.load(checkpoint, "cpu", weights_only=True)["global_step"] if checkpoint.exists() else 0
     # Without a length, Lightning takes the batches as they come and does not count the finished ones again.
-    batches = (tuple(map(torch.from_numpy, batch(sources, recipe, step))) for step in range(done, spec.steps))
+    batches = (
+        tuple(map(torch.from_numpy, batch(sources, spec, recipe.seed, step))) for step in range(done, spec.steps)
+    )
     saver = ModelCheckpoint(folder, checkpoint.stem, every_n_train_steps=CHECKPOINT_STEPS, enable_version_counter=False)
     trainer = lightning.Trainer(
         max_steps=spec.steps,

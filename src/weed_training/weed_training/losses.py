@@ -1,20 +1,25 @@
-"""Losses on N×classes×H×W scores."""
+"""Losses on N×classes×… scores."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 
-def label_loss(scores: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy plus one minus the soft IoU of the classes present, which keeps rare classes from being ignored."""
+def label_loss(scores: Tensor, labels: Tensor, balance: float = 0.0) -> Tensor:
+    """Cross-entropy plus one minus the soft IoU of the classes present.
+
+    In the first, a pixel counts by its class's area to the power of `-balance`, which lifts rare classes.
+    """
     classes = scores.shape[1]
-    log_probabilities = scores.log_softmax(1)
-    of_label = log_probabilities.gather(1, labels[:, None]).flatten()
-    flat = labels.flatten()
-    hits = of_label.new_zeros(classes).scatter_add(0, flat, of_label.exp())
+    probabilities, flat = scores.flatten(2).softmax(1), labels.flatten()
+    of_label = probabilities.gather(1, labels.flatten(1)[:, None]).flatten()
+    hits, surprise = (
+        scores.new_zeros(classes).scatter_add(0, flat, values) for values in (of_label, -(of_label + 1e-12).log())
+    )
     labelled = torch.bincount(flat, minlength=classes)
-    union = log_probabilities.exp().sum((0, 2, 3)) + labelled - hits
-    return -of_label.mean() + 1 - (hits / union.clamp_min(1))[labelled > 0].mean()
+    present, weights = labelled > 0, labelled.clamp_min(1) ** -balance
+    union = probabilities.sum((0, 2)) + labelled - hits
+    return (surprise * weights).sum() / (labelled * weights).sum() + 1 - (hits[present] / union[present]).mean()
 
 
 def soft_target_loss(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:

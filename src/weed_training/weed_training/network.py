@@ -1,5 +1,7 @@
 """The segmentation network that serves, at different sizes, as teacher and as student."""
 
+from functools import partial
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -21,6 +23,16 @@ def _separable(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(_conv(inputs, inputs, 3, groups=inputs), _conv(inputs, outputs))
 
 
+class _Fp32Conv(nn.Conv2d):
+    """On a CPU, the backward pass of a wide or strided depthwise convolution is many times slower in bf16."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not self.training or features.device.type != "cpu":
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)
+
+
 class Encoder(nn.Module):
     """A timm backbone that returns its last four feature maps, finest first."""
 
@@ -32,6 +44,9 @@ class Encoder(nn.Module):
             backbone = timm.create_model(name, pretrained=pretrained, features_only=True)
         except (OSError, RuntimeError) as error:
             raise InputError(f"Cannot load the encoder {name}: {error}") from error
+        for layer in backbone.modules():
+            if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] == 5):
+                layer.__class__ = _Fp32Conv
         self.backbone = backbone
         self.channels: list[int] = backbone.feature_info.channels()[-4:]
         if name.startswith("mobilenet"):
@@ -53,18 +68,18 @@ class PixelGate(nn.Module):
 
     def __init__(self, context_channels: int, classes: int) -> None:
         super().__init__()
-        self.colour = nn.Parameter(torch.tensor([-1.0, 1.4, -0.4]))  # Excess green, to start with.
+        self.colour = nn.Parameter(torch.tensor([-3.0, 4.2, -1.2]))  # Excess green, to start with.
         self.level = nn.Conv2d(context_channels, 1, 1)
         nn.init.zeros_(self.level.weight)
-        nn.init.constant_(self.level.get_parameter("bias"), -0.1)
-        self.votes = nn.Parameter(torch.tensor([-0.5] + [0.0] * (classes - 1)))  # Class 0 is the ground.
+        nn.init.constant_(self.level.get_parameter("bias"), -0.3)
+        self.votes = nn.Parameter(torch.tensor([-1.0] + [0.0] * (classes - 1)))  # Class 0 is the ground.
         self.register_buffer("each", torch.eye(PATCH_PX**2), persistent=False)
 
     def forward(self, image: Tensor, context: Tensor) -> Tensor:
         pixels = self.get_buffer("each").reshape(-1, 1, PATCH_PX, PATCH_PX)
         colour = functional.conv2d(image, pixels * self.colour[:, None, None] * _GATE_GAIN, stride=PATCH_PX)
         weight, bias = (value.repeat_interleave(PATCH_PX**2, 0) for value in self.level.parameters())
-        return (colour + functional.conv2d(context, weight, bias * _GATE_GAIN)).clamp(-1, 1)
+        return functional.hardsigmoid(colour + functional.conv2d(context, weight, bias * _GATE_GAIN))
 
     def head_weights(self) -> Tensor:
         """Return the 1×1 weights with which each pixel's gate votes on that pixel's classes."""
@@ -84,7 +99,8 @@ class SegNet(nn.Module):
         self.context_pool = nn.AvgPool2d(2) if spec.half_resolution_context else nn.Identity()
         self.encoder = Encoder(spec.encoder, spec.pretrained)
         self.laterals = nn.ModuleList(_conv(channels, spec.width) for channels in self.encoder.channels)
-        self.merges = nn.ModuleList(_separable(spec.width, spec.width) for _ in range(3))
+        merge = partial(_conv, kernel=3) if spec.dense_decoder else _separable
+        self.merges = nn.ModuleList(merge(spec.width, spec.width) for _ in range(3))
         self.context = nn.Conv2d(spec.width, spec.detail_width, 1)
         self.detail = nn.Sequential(
             nn.Conv2d(3, spec.detail_width, PATCH_PX, PATCH_PX, bias=False), nn.BatchNorm2d(spec.detail_width)
@@ -97,8 +113,8 @@ class SegNet(nn.Module):
             self.head.weight.copy_(self.head.weight[:classes].repeat_interleave(PATCH_PX**2, 0))
         nn.init.zeros_(self.head.get_parameter("bias"))
 
-    def patch_scores(self, rgb: Tensor) -> Tensor:
-        """N×H×W×3 uint8 → N×(classes·16)×H/4×W/4 scores."""
+    def patch_features(self, rgb: Tensor) -> Tensor:
+        """N×H×W×3 uint8 → N×channels×H/4×W/4."""
         image = (rgb.permute(0, 3, 1, 2).float() - 115.0) * (1 / 58.0)  # ImageNet's mean and spread.
         features = self.encoder(self.context_pool(image))
         *finer, merged = (lateral(feature) for lateral, feature in zip(self.laterals, features, strict=True))
@@ -112,11 +128,21 @@ class SegNet(nn.Module):
             context = functional.interpolate(context, scale_factor=2.0, mode="bilinear")
         patches = torch.relu(detail + context)
         if self.gate is None:
-            return functional.conv2d(self.fuse(patches), self.head.weight, self.head.bias)
+            fused: Tensor = self.fuse(patches)
+            return fused
         gate = self.gate(image, context)
-        patches = torch.cat([self.fuse(torch.cat([patches, gate], 1)), gate], 1)
-        return functional.conv2d(patches, torch.cat([self.head.weight, self.gate.head_weights()], 1), self.head.bias)
+        return torch.cat([self.fuse(torch.cat([patches, gate], 1)), gate], 1)
+
+    def head_parameters(self) -> tuple[Tensor, Tensor]:
+        """Return the weight and bias of the 1×1 convolution from patch features to (classes·16) scores."""
+        weight, bias = self.head.parameters()
+        return (weight if self.gate is None else torch.cat([weight, self.gate.head_weights()], 1)), bias
 
     def forward(self, rgb: Tensor) -> Tensor:
-        """N×H×W×3 uint8 → N×classes×H×W scores."""
-        return functional.pixel_shuffle(self.patch_scores(rgb).contiguous(), PATCH_PX)
+        """N×H×W×3 uint8 → N×classes×16×H/4×W/4 scores: the pixels of each patch stay packed, as in `pack`."""
+        return functional.conv2d(self.patch_features(rgb), *self.head_parameters()).unflatten(1, (self.classes, -1))
+
+
+def pack(masks: Tensor) -> Tensor:
+    """N×H×W → N×16×H/4×W/4."""
+    return functional.pixel_unshuffle(masks[:, None], PATCH_PX)

@@ -80,13 +80,15 @@ class Run:
 
     def stage(self, name: str, spec: Network, sources: Sequence[Source], teacher: SegNet | None = None) -> SegNet:
         recipe, folder = self.recipe, self.out / name
-        settings = recipe.model_dump(mode="json", include={"classes", "input_size", "crop_px", "batch_size", "seed"})
+        settings = recipe.model_dump(mode="json", include={"classes", "input_size", "seed"})
         settings |= {
-            "network": spec.model_dump(),
-            "data": [hashlib.sha1(source.labels).hexdigest() for source in sources],
+            "network": spec.model_dump(mode="json"),
+            "data": [hashlib.sha1(source.labels.data).hexdigest() for source in sources],
         }
         if teacher:
-            settings |= recipe.model_dump(include={"teacher": True, "distillation": {"weight", "temperature", "data"}})
+            settings |= recipe.model_dump(
+                mode="json", include={"teacher": True, "distillation": {"weight", "temperature", "data"}}
+            )
         self._claim(folder, settings)
         network, self.losses[name] = fit(folder, spec, recipe, sources, teacher)
         info = ModelInfo(**recipe.model_dump(include={"classes", "input_size", "training_data", "licence"}))

@@ -18,9 +18,16 @@ class Network(Config):
     width: int = Field(32, ge=8, le=512, description="Channels of the decoder.")
     detail_width: int = Field(32, ge=8, le=512, description="Channels of the detail branch.")
     pixel_gate: bool = Field(False, description="Add a learned colour threshold per pixel, for very small plants.")
+    dense_decoder: bool = Field(False, description="Merge scales with full 3×3 convolutions, not separable ones.")
+    balance: float = Field(
+        0.0, ge=0, le=1, description="On rendered frames, weigh a pixel by its class's area to minus this power."
+    )
+    crop_size: tuple[Side, Side] = Field((320, 320), description="Width and height of the training crops.")
+    batch_size: int = Field(8, ge=2, le=1024, description="Crops a step, shared evenly among the data sets.")
+    any_colour: bool = Field(False, description="Shuffle the colour channels, for scenes in which hue means nothing.")
     steps: int = Field(ge=1, le=10**7, description="Optimiser steps.")
     learning_rate: float = Field(2e-3, gt=0, le=1, description="Peak rate of AdamW in the decoder.")
-    encoder_rate_factor: float = Field(0.5, ge=0, le=1, description="The encoder's share of that rate.")
+    encoder_rate_factor: float = Field(0.1, ge=0, le=1, description="The encoder's share of that rate.")
 
 
 class Distillation(Config):
@@ -38,8 +45,6 @@ class Recipe(Config):
     task: Literal["segmentation"] = Field("segmentation", description="What the model does.")
     classes: list[str] = Field(min_length=2, max_length=255, description="Class names in id order, ground first.")
     input_size: tuple[Side, Side] = Field((640, 480), description="Width and height of the model's input.")
-    crop_px: Side = Field(320, description="Side of the square training crops.")
-    batch_size: int = Field(8, ge=2, le=1024, description="Crops a step, shared evenly among the data sets.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds weights and augmentation.")
     teacher: Network
     student: Network

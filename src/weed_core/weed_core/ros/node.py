@@ -33,9 +33,8 @@ class StageNode(Node, Generic[C]):
 
     def __init__(self, name: str, model: type[C]) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        given = {
-            key: item.value for key, item in self.get_parameters_by_prefix("").items() if not key.startswith(_BUILT_IN)
-        }
+        declared = self.get_parameters_by_prefix("")
+        given = {key: self.get_parameter(key).value for key in declared if not key.startswith(_BUILT_IN)}
         self.settings: C = config.validate(model, config.with_dotted({}, given), f"The parameters of {name}")
         values = config.flatten(self.settings.model_dump(mode="json"))
         for key, field in config.fields(model):

@@ -25,7 +25,8 @@ def _type_name(message_type: Any) -> str:
 
 def _definition(type_name: str) -> str:
     """Return a type's .msg text, followed by that of every type that it uses."""
-    names, texts = [type_name.replace("/msg/", "/")], []
+    names = [type_name.replace("/msg/", "/")]
+    texts: list[str] = []
     for name in names:
         package, stem = name.split("/")
         text = Path(get_package_share_directory(package), "msg", f"{stem}.msg").read_text(encoding="utf-8")

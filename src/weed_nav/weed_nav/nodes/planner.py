@@ -6,7 +6,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Path
-from std_msgs.msg import Header
+from std_msgs.msg import Bool, Header
 
 from weed_core.errors import InputError
 from weed_core.geometry import Floats
@@ -31,7 +31,7 @@ class PlannerNode(StageNode[PlannerSettings]):
         self.goal_m, self.goal_frame, self.goal_known_s = np.zeros(2), "", 0.0
         self.known_map: tuple[Grid, str] | None = None
         self.people: list[Person] = []
-        self.applied = STOP
+        self.applied, self.armed = STOP, True
         self.waiting: OccupancyGrid | None = None
         self.published_path: Floats | None = None
         self.published_status: Status | None = None
@@ -43,22 +43,18 @@ class PlannerNode(StageNode[PlannerSettings]):
         self.create_subscription(PoseStamped, "goal_pose", self.on_goal, 5)
         self.create_subscription(OccupancyGrid, "map", self.on_map, LATCHED)
         self.create_subscription(TwistStamped, "cmd_vel_applied", self.on_applied, NEWEST)
+        self.create_subscription(Bool, "armed", self.on_armed, LATCHED)
         self.create_subscription(People, "people", self.on_people, NEWEST)
         self.create_subscription(OccupancyGrid, "grid", self.on_grid, NEWEST)
         self.publish_status()
 
     def on_goal(self, message: PoseStamped) -> None:
-        where = self.localisation
         self.goal_m = np.array([message.pose.position.x, message.pose.position.y])
         self.goal_frame, self.goal_known_s = message.header.frame_id, self.now_s()
         self.navigator.start()
         if not (np.abs(self.goal_m) < MAX_GOAL_M).all():
             self.navigator.finish(Status.BAD_GOAL, f"The goal {self.goal_m.tolist()} is not a finite position.")
-        elif where.poses.is_attached(self.goal_frame, where.base_frame) and (
-            pose := where.in_odom(self.goal_frame, None)
-        ):
-            # A goal relative to the robot would otherwise move with it.
-            self.goal_m, self.goal_frame = pose.apply(self.goal_m), where.odom_frame
+        self.goal_in_odom()
         self.published_status = None
         self.publish_status()
 
@@ -70,6 +66,9 @@ class PlannerNode(StageNode[PlannerSettings]):
 
     def on_applied(self, message: TwistStamped) -> None:
         self.applied = messages.velocity_from_message(message.twist)
+
+    def on_armed(self, message: Bool) -> None:
+        self.armed = message.data
 
     def on_people(self, message: People) -> None:
         self.people = messages.people_from_message(message)
@@ -84,7 +83,7 @@ class PlannerNode(StageNode[PlannerSettings]):
             return
         self.waiting = None
         grid = messages.grid_from_message(message)
-        seen = Observation(grid, self.people, pose, where.velocity, self.applied, self.map_in_odom())
+        seen = Observation(grid, self.people, pose, where.velocity, self.applied, self.map_in_odom(), self.armed)
         command = self.navigator.step(seen, self.goal_in_odom())
         header = Header(stamp=message.header.stamp, frame_id=where.base_frame)
         self.commands.publish(TwistStamped(header=header, twist=messages.velocity_to_message(command)))
@@ -100,13 +99,22 @@ class PlannerNode(StageNode[PlannerSettings]):
             return None
         grid, frame = self.known_map
         pose = self.localisation.in_odom(frame, None)
-        return None if pose is None else replace(grid, origin=pose @ grid.origin)
+        if pose is None:
+            self.get_logger().warning(
+                f"The map is unused: TF does not join {frame!r} to odometry.", throttle_duration_sec=10
+            )
+            return None
+        return replace(grid, origin=pose @ grid.origin)
 
     def goal_in_odom(self) -> Floats | None:
         if self.navigator.status is not Status.DRIVING:
             return None
-        if pose := self.localisation.in_odom(self.goal_frame, None):
-            return pose.apply(self.goal_m)
+        where = self.localisation
+        if pose := where.in_odom(self.goal_frame, None):
+            goal_m = pose.apply(self.goal_m)
+            if where.poses.is_attached(self.goal_frame, where.base_frame):  # It would otherwise move with the robot.
+                self.goal_m, self.goal_frame = goal_m, where.odom_frame
+            return goal_m
         if abs(self.now_s() - self.goal_known_s) > FRAME_WAIT_S:
             self.navigator.finish(
                 Status.BAD_GOAL, f"TF does not join the goal's frame {self.goal_frame!r} to odometry."

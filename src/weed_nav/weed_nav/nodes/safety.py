@@ -10,7 +10,7 @@ from std_srvs.srv import SetBool
 
 from weed_core.robot import STOP, Velocity
 from weed_core.ros import messages
-from weed_core.ros.node import NEWEST, NEWEST_SENSOR, SENSOR, STEADY, StageNode, run
+from weed_core.ros.node import LATCHED, NEWEST, NEWEST_SENSOR, SENSOR, STEADY, StageNode, run
 from weed_msgs.msg import People
 from weed_nav.safety import SafetyGate
 from weed_nav.settings import SafetySettings
@@ -26,6 +26,8 @@ class SafetyNode(StageNode[SafetySettings]):
         self.watchdog_s = self.now_s if simulated else time.monotonic
         self.wheels = self.create_publisher(Twist, "cmd_vel", 10)
         self.applied = self.create_publisher(TwistStamped, "cmd_vel_applied", 10)
+        self.armed = self.create_publisher(Bool, "armed", LATCHED)
+        self.armed.publish(Bool(data=self.gate.armed))
         self.create_subscription(Bool, "estop", self.on_estop, SENSOR)
         self.create_subscription(Odometry, "odom", self.on_odometry, NEWEST_SENSOR)
         self.create_subscription(People, "people", self.on_people, NEWEST)
@@ -36,12 +38,14 @@ class SafetyNode(StageNode[SafetySettings]):
 
     def on_estop(self, message: Bool) -> None:
         self.gate.set_estop(message.data)
+        self.armed.publish(Bool(data=self.gate.armed))
         self.watch()
 
     def on_arm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         response.success = self.gate.arm(request.data)
         armed = "Armed. The ground beside and under the robot counts as free unseen: check it."
         response.message = armed if self.gate.armed else str(self.gate.fault(self.watchdog_s()))
+        self.armed.publish(Bool(data=self.gate.armed))
         self.watch()
         return response
 

@@ -22,7 +22,7 @@ from weed_sim.scenario import BASE_TIMEOUT_S, FRAME_PERIOD_S, PHYSICS_STEP_S, Br
 
 
 class BridgeNode(StageNode[BridgeSettings]):
-    """In lock-step, Gazebo renders the next frame while the robot works on this one: its command acts one frame later."""
+    """In lock-step, Gazebo renders the next frame while the robot works on this one, so commands act a frame later."""
 
     def __init__(self) -> None:
         super().__init__("bridge", BridgeSettings)
@@ -46,9 +46,7 @@ class BridgeNode(StageNode[BridgeSettings]):
                 self.routes[gz_topic] = self.create_publisher(ros_type, ros_topic, 5), convert, entry.get("frame_id")
                 self.gazebo.subscribe(gz_topic, gz_type, wake.trigger)
         if not self.settings.realtime:
-            self.create_subscription(
-                TwistStamped, "cmd_vel_applied", lambda m: self.on_answer(self.robot, m.header), 10
-            )
+            self.create_subscription(TwistStamped, "cmd_vel_applied", self.on_applied, 10)
             self.create_subscription(Header, "referee/judged", lambda m: self.on_answer(self.referee, m), 10)
         mount = messages.transform_to_message(
             self.settings.camera.base_from_optical(), Header(frame_id="base_link"), "camera_optical"
@@ -58,6 +56,9 @@ class BridgeNode(StageNode[BridgeSettings]):
 
     def on_command(self, message: Twist) -> None:
         self.command, self.command_s = message, self.now_sim_s
+
+    def on_applied(self, message: TwistStamped) -> None:
+        self.on_answer(self.robot, message.header)
 
     def on_answer(self, answer: Answer, header: Header) -> None:
         if header.frame_id:
@@ -86,7 +87,7 @@ class BridgeNode(StageNode[BridgeSettings]):
             for topic in self.routes
         )
         due = (self.robot, stamp_s - FRAME_PERIOD_S), (self.referee, stamp_s)
-        if rendered and all([answer.settled(due_s, time.monotonic()) for answer, due_s in due]):
+        if rendered and all(answer.settled(due_s, time.monotonic()) for answer, due_s in due):
             for topic in self.routes:
                 self.publish(topic, self.held.pop(topic))
             self.frame += 1

@@ -77,9 +77,9 @@ class RefereeNode(StageNode[RefereeSettings]):
         if scenario.map:
             known_map = messages.grid_to_message(draw_map(self.layout), Header(frame_id="map"))
             self.create_publisher(OccupancyGrid, "map", LATCHED).publish(known_map)
-        self.create_subscription(Classes, "segmentation/classes", lambda m: setattr(self, "classes", m.names), LATCHED)
+        self.create_subscription(Classes, "segmentation/classes", self.on_classes, LATCHED)
         self.create_subscription(Image, "segmentation/mask", self.on_mask, 20)
-        self.create_subscription(PathMessage, "plan", lambda m: setattr(self, "plan", messages.path_from_message(m)), 1)
+        self.create_subscription(PathMessage, "plan", self.on_plan, 1)
         self.create_subscription(TwistStamped, "cmd_vel_applied", self.on_command, 10)
         self.create_subscription(DiagnosticStatus, "goal_status", self.on_status, LATCHED)
 
@@ -93,6 +93,12 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.gazebo.subscribe(ODOMETRY, odometry_pb2.Odometry)
         self.gazebo.subscribe(LABELS, image_pb2.Image, self.create_guard_condition(self.read_truth).trigger)
         self.report(None)
+
+    def on_classes(self, message: Classes) -> None:
+        self.classes = message.names
+
+    def on_plan(self, message: PathMessage) -> None:
+        self.plan = messages.path_from_message(message)
 
     def on_command(self, message: TwistStamped) -> None:
         self.command, self.command_s = messages.velocity_from_message(message.twist), self.referee.stamp_s
@@ -111,7 +117,7 @@ class RefereeNode(StageNode[RefereeSettings]):
             other = len(classes)  # A class that this world does not have is a miss.
             table = [classes.index(name) if name in classes else other for name in self.classes]
             self.referee.scores.add(
-                label, cv2.LUT(mask_from_image(message), np.uint8(table + [other] * (256 - len(table))))
+                label, cv2.LUT(mask_from_image(message), np.array(table + [other] * (256 - len(table)), np.uint8))
             )
 
     def read_truth(self) -> None:

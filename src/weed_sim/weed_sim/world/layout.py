@@ -12,7 +12,6 @@ from weed_sim.scenario import Scenario
 ROW_SPACING_M = 0.75
 ROWS = 6
 PLANT_SPACING_M = 0.25
-WEEDS_PER_M2 = 3
 HALL_HALF_M = 10.0
 PERSON_RADIUS_M = 0.25
 PERSON_SPEEDS_MPS = (0.8, 1.4)
@@ -63,7 +62,7 @@ def _rectangle(centre: Floats, length_m: float, width_m: float, yaw: float = 0.0
 
 
 def _crossing(rng: np.random.Generator, meeting: Floats, yaw: float, reach_m: float) -> Crossing:
-    return Crossing(Pose2(*meeting, yaw) @ Pose2(-reach_m), 2 * reach_m, rng.uniform(*PERSON_SPEEDS_MPS))
+    return Crossing(Pose2.at(meeting, yaw) @ Pose2(-reach_m), 2 * reach_m, rng.uniform(*PERSON_SPEEDS_MPS))
 
 
 def _rows(scenario: Scenario, rng: np.random.Generator) -> Layout:
@@ -80,7 +79,7 @@ def _rows(scenario: Scenario, rng: np.random.Generator) -> Layout:
     crops = np.column_stack([points, rng.uniform([0.06, 0.10], [0.125, 0.25], points.shape)])
 
     half_width = ROWS * ROW_SPACING_M / 2 + 0.5
-    count = round(WEEDS_PER_M2 * (length + 4) * 2 * half_width)
+    count = round(scenario.weeds_per_m2 * (length + 4) * 2 * half_width)
     weeds = rng.uniform([-1, -half_width, 0.015, 0.01], [length + 3, half_width, 0.05, 0.05], (count, 4))
 
     side = rng.choice([-1, 1])
@@ -158,5 +157,5 @@ def _hall(scenario: Scenario, rng: np.random.Generator) -> Layout:
     for _ in range(5):
         any(place(crate(rng.uniform(-8, 8, 2))) for _ in range(20))
     return Layout(
-        ("floor", "obstacle", "person"), Pose2(*start, bearing + rng.uniform(-0.5, 0.5)), goal, obstacles, crossings
+        ("floor", "obstacle", "person"), Pose2.at(start, bearing + rng.uniform(-0.5, 0.5)), goal, obstacles, crossings
     )

@@ -1,0 +1,109 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from helpers import CLASSES, CROP, LENS, MOUNT, OBSTACLE, PERSON, WEED, scene
+from weed_core.errors import InputError
+from weed_core.geometry import Pose2, rigid
+from weed_core.grid import BLOCKED, FREE, UNKNOWN
+from weed_core.robot import Body
+from weed_perception.mapper import Mapper, Mapping
+
+
+class Drive:
+    def __init__(self):
+        self.mapper, self.stamp_s = Mapper(Mapping(), Body(), CLASSES), 0.0
+
+    def look(self, things=(), pose=None, frames=5):
+        pose = pose or Pose2()
+        for _ in range(frames):
+            self.stamp_s += 0.1
+            self.grid, self.people = self.mapper.update(scene(pose, things), self.stamp_s, LENS, MOUNT, pose)
+        return self
+
+    def at(self, x, y):
+        return self.grid.at(np.array([[x, y]]))[0]
+
+    @property
+    def blocked(self):
+        return self.grid.to_world(np.argwhere(self.grid.cells == BLOCKED)[:, ::-1])
+
+
+def test_far_ground_has_no_holes():
+    points = np.mgrid[0.5:5.5:0.02, -0.9:0.9:0.02].reshape(2, -1).T
+    assert (Drive().look().grid.at(points) == FREE).all()
+
+
+def test_ground_outside_the_view_is_unknown_except_round_the_robot():
+    drive = Drive().look()
+    assert [drive.at(-0.2, 0), drive.at(-1, 0), drive.at(0, 2), drive.at(7, 0)] == [FREE, UNKNOWN, UNKNOWN, UNKNOWN]
+
+
+def test_post_two_metres_ahead_blocks_only_its_foot():
+    drive = Drive().look([(OBSTACLE, 2, 0, 0.15, 1.5)])
+    assert drive.at(1.87, 0) == BLOCKED
+    assert np.linalg.norm(drive.blocked - [2, 0], axis=1).max() < 0.3
+    assert [drive.at(x, 0) for x in (2.3, 3, 5)] == [UNKNOWN] * 3
+    assert 99 > drive.at(1.7, 0) > drive.at(1.3, 0) > drive.at(0.8, 0) == FREE
+
+
+@settings(max_examples=15)
+@given(st.floats(-50, 50), st.floats(-50, 50), st.floats(-3, 3), st.floats(1, 3), st.floats(-0.7, 0.7))
+def test_a_post_lands_in_the_same_place_from_any_pose(x, y, yaw, distance, bearing):
+    pose = Pose2(x, y, yaw)
+    post = pose.apply([distance * math.cos(bearing), distance * math.sin(bearing)])
+    from_centre = np.linalg.norm(Drive().look([(OBSTACLE, *post, 0.2, 1)], pose).blocked - post, axis=1)
+    assert np.median(from_centre) == pytest.approx(0.2, abs=0.05)
+    assert from_centre.max() < 0.5
+
+
+def test_crops_block_and_weeds_do_not():
+    drive = Drive().look([(CROP, 1, 0.4, 0.1, 0.15), (WEED, 1, -0.6, 0.05, 0.03)])
+    assert drive.at(1, 0.4) == BLOCKED
+    assert drive.at(1, -0.6) < 10
+
+
+def test_an_obstacle_is_remembered_out_of_view_and_cleared_when_seen_gone():
+    post = [(OBSTACLE, 2, 0, 0.15, 1)]
+    drive = Drive().look(post).look(post, Pose2(-4, 1, math.pi), frames=30)
+    assert drive.at(1.87, 0) == BLOCKED
+    assert not len(drive.look(frames=15).blocked)
+
+
+def test_a_person_is_a_track_with_a_velocity_and_leaves_no_ghost():
+    drive = Drive()
+    for y in np.arange(-2, 0, 0.12):
+        drive.look([(PERSON, 3, y, 0.13, 1.7)], frames=1)
+    (person,) = drive.people
+    assert person.position_m == pytest.approx([3, y], abs=0.12)
+    assert person.velocity_mps == pytest.approx([0, 1.2], abs=0.2)
+    assert not len(drive.blocked)
+    assert drive.look(frames=20).people == []
+
+
+def test_two_people_keep_their_own_ids():
+    drive, ids = Drive(), set()
+    for y in np.arange(0, 1.5, 0.1):
+        ids |= {
+            p.id for p in drive.look([(PERSON, 2, 1 + y, 0.13, 1.7), (PERSON, 3, -1 - y, 0.13, 1.7)], frames=1).people
+        }
+    assert len(ids) == len(drive.people) == 2
+
+
+def test_a_clock_that_jumps_back_clears_the_map():
+    drive = Drive().look([(OBSTACLE, 2, 0, 0.15, 1)])
+    drive.stamp_s = 0.0
+    assert not len(drive.look(pose=Pose2(yaw=math.pi), frames=1).blocked)
+
+
+def test_a_body_frame_in_place_of_the_optical_frame_is_named():
+    with pytest.raises(InputError, match="optical frame"):
+        Drive().mapper.update(scene(), 0.0, LENS, rigid((0, 0, 0.7), (0, 0.3, 0)), Pose2())
+
+
+def test_a_model_with_no_drivable_class_is_refused():
+    with pytest.raises(InputError, match=r"roles\.drivable"):
+        Mapper(Mapping(), Body(), ["road", "car"])
