@@ -36,7 +36,8 @@ build_once() {
 build_conda_environment() {
     # From a copy, since the front ends write a temporary file beside the specification.
     cp "$root/environment.yml" "$prefix.yml"
-    PYTHONNOUSERSITE=1 "$front_end" env create --yes --prefix "$prefix" --file "$prefix.yml"
+    PYTHONNOUSERSITE=1 CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+        "$front_end" env create --prefix "$prefix" --file "$prefix.yml"
     # The ROS wheels' CMake files name the machine that built them.
     grep -rlZ /opt/python/cp311-cp311 "$prefix"/share/*/cmake | xargs -0 sed -i "s|/opt/python/cp311-cp311|$prefix|g"
 }
@@ -62,7 +63,7 @@ use_conda_environment() {
 build_venv() {
     python3 -m venv --system-site-packages "$prefix"
     # The distribution's binary packages are built against its NumPy, so that stays as it is.
-    "$prefix/bin/pip" install --requirement "$root/requirements.txt" colcon-common-extensions \
+    "$prefix/bin/pip" install --requirement "$root/requirements.txt" colcon-common-extensions hypothesis \
         "numpy==$(python3 -c 'import numpy; print(numpy.__version__)')"
 }
 

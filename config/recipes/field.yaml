@@ -11,12 +11,13 @@ student:
   half_resolution_context: true
   detail_width: 16
   pixel_gate: true
+  head_slopes: true
   dense_decoder: true
-  balance: 0.5
+  balance: 0.4
   crop_size: [256, 448]  # Nearly the full height, since a plant's size means little without its distance.
-  batch_size: 7
-  steps: 13000
-  learning_rate: 0.006
+  batch_size: 9
+  steps: 10500
+  learning_rate: 0.005
   encoder_rate_factor: 0.08  # This encoder's weights are so small that a higher rate wipes out what it knows.
 distillation:
   data: photos  # Rendered labels are exact, so a teacher has nothing to add to them.

@@ -16,6 +16,16 @@ student:
   steps: 5000
   learning_rate: 0.006
   encoder_rate_factor: 0.07
+# The student passes its teacher, so it finishes alone, and without the lift that makes it see too many people.
+refined:
+  encoder: mobilenetv4_conv_small.e2400_r224_in1k
+  head_slopes: true
+  any_colour: true
+  crop_size: [384, 256]
+  batch_size: 6
+  steps: 5000
+  learning_rate: 0.003
+  encoder_rate_factor: 0.1
 distillation:
   weight: 0.3
 training_data: Frames rendered in Gazebo. It has seen no real image.

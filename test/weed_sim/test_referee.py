@@ -25,7 +25,8 @@ def drive(referee, pose_at, commands=lambda _: Velocity(1, 0)):
     referee.begin()
     for frame in range(1, 1000):
         referee.move(frame / 10, pose_at(frame / 10))
-        for walker, velocity in zip(referee.walkers, referee.frame(commands(frame), NO_PLAN), strict=True):
+        referee.commanded(commands(frame))
+        for walker, velocity in zip(referee.walkers, referee.frame(NO_PLAN), strict=True):
             walker.position_m = walker.position_m + velocity / 10
         if referee.reason:
             return referee.result()

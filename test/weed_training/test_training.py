@@ -24,6 +24,7 @@ RECIPE = {
     "input_size": [96, 64],
     "teacher": TINY | {"steps": 80, "learning_rate": 0.01},
     "student": TINY | {"steps": 330, "learning_rate": 0.01, "pixel_gate": True, "half_resolution_context": True},
+    "refined": TINY | {"steps": 5, "learning_rate": 1e-5, "pixel_gate": True, "half_resolution_context": True},
 }
 
 
@@ -58,7 +59,7 @@ def test_a_killed_run_resumes_and_its_models_learn(tmp_path):
     assert run.returncode == 0, run.stderr
     assert ("distilled: step 100/" in run.stderr, "distilled: step 300/" in run.stderr) == (False, True)
     networks = json.loads(run.stdout)["networks"]
-    assert list(networks) == ["teacher", "distilled", "alone"]
+    assert list(networks) == ["teacher", "distilled", "refined", "alone"]
     assert all(network["validation"][str(data)]["miou"] > 0.85 for network in networks.values())
 
     rgb, mask = blocks(200, 300, seed=99)
@@ -66,7 +67,7 @@ def test_a_killed_run_resumes_and_its_models_learn(tmp_path):
     model = onnx.load(out / "model.onnx")
     assert (model.ir_version, model.opset_import[0].version) == (8, 17)
     assert "distilled" in (out / "report.html").read_text()
-    teacher, taught, alone = (torch.load(out / name / "checkpoint.ckpt")["state_dict"] for name in networks)
+    teacher, taught, _, alone = (torch.load(out / name / "checkpoint.ckpt")["state_dict"] for name in networks)
     assert all(
         torch.equal(value, taught[key.replace("network", "teacher", 1)]) for key, value in teacher.items() if "." in key
     )
@@ -85,7 +86,9 @@ def test_shipped_trainable_weights_are_those_of_the_shipped_model(name):
     path = segmenter.path.with_suffix(".safetensors")
     with safe_open(path, "pt") as file:
         recipe = Recipe.model_validate_json(file.metadata()["recipe"])
-    network = SegNet(recipe.student.model_copy(update={"pretrained": False}), len(recipe.classes)).eval()
+    network = SegNet(
+        (recipe.refined or recipe.student).model_copy(update={"pretrained": False}), len(recipe.classes)
+    ).eval()
     network.load_state_dict(load_file(path))
     rgb = blocks(640, 480)[0]
     with torch.no_grad():

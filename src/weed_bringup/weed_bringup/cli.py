@@ -178,6 +178,7 @@ def render(
     scenario: Scenario,
     out: Out,
     frames: Annotated[int, typer.Option(min=2, max=1_000_000, help="How many frames to make.")] = 1800,
+    weedier: Annotated[float, typer.Option(min=1, max=20, help="Vary the weed density up to this factor.")] = 1,
     seed: Seed = None,
     overrides: Overrides = None,
     overwrite: Overwrite = False,
@@ -193,7 +194,7 @@ def render(
     with _needs("Gazebo's Python bindings, which ./weed installs"):
         from weed_sim.render import render as render_frames
 
-    counts = render_frames(mission, frames, out, overwrite)
+    counts = render_frames(mission, frames, weedier, out, overwrite)
     _show(
         as_json,
         counts | {"out": str(out)},

@@ -1,8 +1,9 @@
 """The processes of a simulation, described once for `weed sim` and for `ros2 launch`."""
 
 import os
-import secrets
+import random
 import shutil
+import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from weed_perception import Segmenter
 from weed_perception.mapper import Mapping
 from weed_perception.settings import MapperSettings, SegmenterSettings
 from weed_sim.scenario import BridgeSettings, RefereeSettings, Scenario
-from weed_sim.server import private_transport, server_command
+from weed_sim.server import private_transport, require_gazebo, server_command
 from weed_sim.world.layout import make_layout
 from weed_sim.world.sdf import write_world
 
@@ -62,16 +63,27 @@ def load_mission(scenario: str, seed: int | None, overrides: Sequence[str]) -> M
     return config.load(Mission, path, [*overrides, *([] if seed is None else [f"seed={seed}"])])
 
 
+def _claim_domain() -> str:
+    """Return a ROS domain that no other simulation on this machine uses, and hold it until this process ends."""
+    for domain in map(str, random.sample(range(1, 101), 100)):
+        if domain != os.getenv("ROS_DOMAIN_ID"):  # That one may be a real robot's.
+            claim = socket.socket(socket.AF_UNIX)
+            try:
+                claim.bind(f"\0weed-ros-domain-{domain}")
+            except OSError:
+                claim.close()
+                continue
+            claim.detach()
+            return domain
+    raise InputError("A hundred simulations are running already. Wait for one to end.")
+
+
 def private_network() -> dict[str, str]:
     """Return the environment that keeps ROS on this machine, in a domain of its own."""
     return {
-        # A domain that is set may be a real robot's, so it is never inherited.
-        "ROS_DOMAIN_ID": secrets.choice(
-            [text for text in map(str, range(1, 101)) if text != os.getenv("ROS_DOMAIN_ID")]
-        ),
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "dds_sim.xml"),
+        "ROS_DOMAIN_ID": _claim_domain(),
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        # The profile holds the traffic to loopback. With LOCALHOST, rmw would replace its large segments.
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "dds_sim.xml"),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
         "ROS_DISCOVERY_SERVER": "",
@@ -94,6 +106,7 @@ def prepare_simulation(
     mission.mapping.roles.table(segmenter.classes)
     if gui and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise InputError("The Gazebo window needs a display, and none is set. Leave out --gui.")
+    require_gazebo()
     out = (out or new_run_folder(f"{name}-{mission.seed}")).resolve()
     programs = {"gazebo": server_command(out / "world" / "world.sdf", mission.seed)}
     if gui:

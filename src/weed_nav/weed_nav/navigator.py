@@ -104,7 +104,8 @@ class Navigator:
         here_m, settings = seen.pose.xy, self.settings
         distance_m = math.dist(here_m, goal_m)
         person_near = any(math.dist(person.position_m, here_m) < PERSON_NEAR_M for person in seen.people)
-        self._standing_s += step_s * (settings.patience_s / settings.person_patience_s if person_near else 1)
+        turning = seen.applied.speed_mps == 0 and seen.applied.turn_radps != 0
+        self._standing_s += step_s * (settings.patience_s / settings.person_patience_s if person_near or turning else 1)
         if not math.dist(here_m, self._anchor_m) < PROGRESS_M:
             self._anchor_m, self._standing_s = here_m, 0.0
             self._detour_m = 0.0 if distance_m < self._nearest_m else self._detour_m + PROGRESS_M

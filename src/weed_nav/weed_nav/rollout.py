@@ -19,7 +19,8 @@ _TIGHT_M, _TIGHT_COST = 0.3, 0.7
 _OFF_PATH_COST = 0.2
 _DEAD_END_COST = 0.3
 _PERSON_COST, _PERSON_COST_STANDING = 4.0, 0.1
-_PERSON_DOUBT_MPS = 0.15  # The gap to a predicted person grows with the time ahead.
+# The gap to a predicted person grows with the time ahead, and by a share of the distance that they will have walked.
+_PERSON_DOUBT_MPS, _PERSON_DOUBT_SHARE = 0.05, 0.12
 
 
 class Limits(NamedTuple):
@@ -127,7 +128,8 @@ def _intrusion(people: Floats, limits: Limits, x: float, y: float, yaw: float, t
         ahead = max(abs(cos * dx + sin * dy) - limits.half_length_m, 0.0)
         aside = max(abs(cos * dy - sin * dx) - limits.half_width_m, 0.0)
         gap = math.hypot(ahead, aside) - people[index, 4]
-        total += max(limits.person_gap_m + _PERSON_DOUBT_MPS * time_s - gap, 0.0) ** 2
+        doubt_mps = _PERSON_DOUBT_MPS + _PERSON_DOUBT_SHARE * math.hypot(people[index, 2], people[index, 3])
+        total += max(limits.person_gap_m + doubt_mps * time_s - gap, 0.0) ** 2
     return total
 
 

@@ -13,8 +13,8 @@ class Planning(Config):
     risk_zone_m: float = Field(0.9, gt=0, le=10, description="A* pays to come closer than this to an obstacle.")
     unknown_cost: int = Field(25, ge=0, le=99, description="A*'s cost of unseen ground; 25 doubles the distance.")
     margin_m: float = Field(0.03, ge=0, le=1, description="The least distance from the footprint to an obstacle.")
-    person_gap_m: float = Field(0.6, ge=0.3, le=5, description="The distance that the controller keeps from people.")
-    max_swerve_m: float = Field(1.0, ge=0, le=3, description="How far the controller may leave the path.")
+    person_gap_m: float = Field(0.7, ge=0.3, le=5, description="The distance that the controller keeps from people.")
+    max_swerve_m: float = Field(1.3, ge=0, le=3, description="How far the controller may leave the path.")
     max_steering_radps: float = Field(0.4, gt=0, le=10, description="Rate limit of atan(0.5 m · ω / v) while driving.")
     goal_tolerance_m: float = Field(0.2, ge=0.05, le=5, description="The goal is reached within this distance.")
     patience_s: float = Field(8.0, gt=0, le=3600, description="Fail after standing this long with nobody near.")
@@ -27,7 +27,7 @@ class Safety(Config):
     armed: bool = Field(False, description="Start armed. Otherwise the `arm` service must be called first.")
     timeout_s: float = Field(0.3, ge=0.05, le=0.4, description="Stop when an input has been silent this long.")
     max_latency_s: float = Field(0.5, ge=0.05, le=2, description="Stop when a command's frame is older than this.")
-    person_gap_m: float = Field(0.4, ge=0.3, le=5, description="Stop before a person can come this close.")
+    person_gap_m: float = Field(0.5, ge=0.3, le=5, description="Stop before a person can come this close.")
 
 
 class PlannerSettings(Config):

@@ -1,8 +1,9 @@
 """Starts Gazebo and drives its clock and models through its services."""
 
+import contextlib
 import queue
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from weed_core.images import Pixels
 from weed_sim.scenario import FRAME_PERIOD_S, PHYSICS_STEP_S
 
 WORLD = "/world/weed"
-START_TIMEOUT_S = 180.0
+START_TIMEOUT_S = 90.0
+_FIRST_FRAME_RETRY_S = 4.0
 _SERVICES = ("control", "set_pose_vector", "light_config")
 
 
@@ -40,6 +42,7 @@ class Gazebo:
     def __init__(self) -> None:
         self.node = Node()
         self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._frames, self._stepped_wall_s, self._warm = 0, 0.0, False
 
     def subscribe(self, topic: str, message_type: Any, wake: Callable[[], None] = lambda: None) -> None:
         """`wake` runs on Gazebo's thread after each message."""
@@ -65,14 +68,28 @@ class Gazebo:
         for topic in self.node.subscribed_topics():
             self.node.unsubscribe(topic)
 
-    def receive(self, topics: Collection[str], until_s: float) -> dict[str, Any]:
-        """Wait until each of `topics` has reached a stamp. Return the newest message of every topic that spoke."""
+    @property
+    def frame_s(self) -> float:
+        """The stamp of the frame that the last step leads to."""
+        return self._frames * FRAME_PERIOD_S
+
+    def has_frame(self, newest: Mapping[str, Any], topics: Collection[str]) -> bool:
+        """Say whether the `newest` message of each of `topics` is from the end of the last step."""
+        done = all(topic in newest and stamp_s(newest[topic]) > self.frame_s - PHYSICS_STEP_S / 2 for topic in topics)
+        self._warm |= done
+        # Sensors appear during the first step, and may send its frame before we are connected to them.
+        if not self._warm and time.monotonic() - self._stepped_wall_s > _FIRST_FRAME_RETRY_S:
+            self.step_frame()
+        return done
+
+    def wait_for_frame(self, topics: Collection[str]) -> dict[str, Any]:
         newest: dict[str, Any] = {}
-        while not all(topic in newest and stamp_s(newest[topic]) > until_s - PHYSICS_STEP_S / 2 for topic in topics):
-            try:
-                topic, newest[topic] = self.inbox.get(timeout=START_TIMEOUT_S)
-            except queue.Empty:
-                raise TimeoutError(f"Gazebo stopped sending {', '.join(topics)}.") from None
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not self.has_frame(newest, topics):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Gazebo stopped sending {', '.join(topics)}.")
+            with contextlib.suppress(queue.Empty):
+                newest.update([self.inbox.get(timeout=0.5)])
         return newest
 
     def wait_until_up(self) -> None:
@@ -90,7 +107,10 @@ class Gazebo:
         self.node.request(f"{WORLD}/{service}", request, type(request), Boolean, 0)
 
     def step_frame(self) -> None:
-        self.send("control", WorldControl(pause=True, multi_step=round(FRAME_PERIOD_S / PHYSICS_STEP_S)))
+        self._frames, self._stepped_wall_s = self._frames + 1, time.monotonic()
+        # An absolute time, unlike a count of steps, leaves us in step with the world even if a request is lost.
+        sec, nsec = divmod(round(self.frame_s * 1e9), 10**9)
+        self.send("control", WorldControl(pause=False, run_to_sim_time={"sec": sec, "nsec": nsec}))
 
     def run_free(self) -> None:
         self.send("control", WorldControl(pause=False))

@@ -67,11 +67,14 @@ class Referee:
         elif self._crop_contacts:
             self.end("touched a crop")
 
-    def frame(self, command: Velocity, route: Floats) -> list[Floats]:
-        """Judge one frame period, given the last command and the robot's plan. Return the walkers' next velocities."""
+    def commanded(self, command: Velocity) -> None:
+        """Take each command that is sent to the wheels. One answers each frame."""
+        self._commands.append(command)
+
+    def frame(self, route: Floats) -> list[Floats]:
+        """Judge one frame period, given the robot's plan. Return the walkers' next velocities."""
         if self.start_s is None:
             return [np.zeros(2) for _ in self.walkers]
-        self._commands.append(command)
         self.track.append((self.stamp_s, self.pose, [walker.position_m for walker in self.walkers]))
         lane = self.layout.lane
         if lane is not None and abs(self._cross_track_m(self.pose.xy[None])[0]) > ROW_SPACING_M / 2:

@@ -22,7 +22,7 @@ from weed_core.images import Pixels, write_image
 from weed_eval.dataset import DESCRIPTION_FILE
 from weed_sim import gazebo
 from weed_sim.noise import PixelNoise
-from weed_sim.scenario import FIRST_RENDER_SEED, FRAME_PERIOD_S, Scenario
+from weed_sim.scenario import FIRST_RENDER_SEED, Scenario
 from weed_sim.server import private_transport, server_command
 from weed_sim.world.layout import HALL_HALF_M, ROW_SPACING_M, Layout, make_layout
 from weed_sim.world.sdf import label_table, random_sun, write_world
@@ -32,8 +32,11 @@ PEOPLE = 6
 _TOPICS = ("/camera/image_raw", "/truth/labels_map")
 
 
-def render(scenario: Scenario, frames: int, out: Path, overwrite: bool) -> dict[str, int]:
-    """Write a data set of `frames` frames. Every tenth world goes to the validation list, whole."""
+def render(scenario: Scenario, frames: int, weedier: float, out: Path, overwrite: bool) -> dict[str, int]:
+    """Write a data set of `frames` frames. Every tenth world goes to the validation list, whole.
+
+    Weeds cover so few pixels that a network learns them faster where there are up to `weedier` times as many.
+    """
     prepare_output(out, ("images", "labels", "train.txt", "val.txt"), overwrite)
     for folder in ("images", "labels"):
         (out / folder).mkdir(exist_ok=True)
@@ -43,8 +46,7 @@ def render(scenario: Scenario, frames: int, out: Path, overwrite: bool) -> dict[
     worlds = np.array_split(np.arange(frames), max(2, math.ceil(frames / FRAMES_PER_WORLD)))
     for world, numbers in enumerate(track(worlds, "Rendering", console=console)):
         seed = FIRST_RENDER_SEED + int(np.random.default_rng([scenario.seed, world]).integers(FIRST_RENDER_SEED))
-        # Weeds cover so few pixels that a network learns them far faster from a weedier field.
-        weeds_per_m2 = scenario.weeds_per_m2 * np.random.default_rng(seed).uniform(1, 6)
+        weeds_per_m2 = scenario.weeds_per_m2 * np.random.default_rng(seed).uniform(1, weedier)
         varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE, "weeds_per_m2": weeds_per_m2})
         for index, (rgb, label) in enumerate(_frames(varied, len(numbers))):
             name = f"{numbers[index]:06d}"
@@ -68,11 +70,11 @@ def _frames(scenario: Scenario, count: int) -> Iterator[tuple[Pixels, Pixels]]:
             for topic in _TOPICS:
                 client.subscribe(topic, Image)
             client.wait_until_up()
-            for frame in range(1, count + 1):
+            for _ in range(count):
                 client.send("set_pose_vector", _poses(scenario, layout, rng))
                 client.send("light_config", _light(rng))
                 client.step_frame()
-                images = client.receive(_TOPICS, frame * FRAME_PERIOD_S)
+                images = client.wait_for_frame(_TOPICS)
                 rgb, labels = (gazebo.pixels(images[topic]) for topic in _TOPICS)
                 yield noise(rgb), label_table(layout.classes)[labels[..., 0]]
         finally:

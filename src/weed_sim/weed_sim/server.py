@@ -2,6 +2,7 @@
 
 import shutil
 import uuid
+from importlib.util import find_spec
 from pathlib import Path
 
 from weed_core.errors import InputError
@@ -12,9 +13,14 @@ def private_transport() -> dict[str, str]:
     return {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"weed-{uuid.uuid4().hex}"}
 
 
+def require_gazebo() -> None:
+    if not (shutil.which("gz") and find_spec("gz") and find_spec("gz.transport")):
+        raise InputError(
+            "Gazebo Jetty and its Python bindings are not installed. Run WEED_PORTABLE=1 ./weed to get them."
+        )
+
+
 def server_command(world: Path, seed: int) -> list[str]:
     """Return the command that serves `world`, paused and without a display."""
-    if not shutil.which("gz"):
-        raise InputError("Gazebo (gz) is not installed. Run ./weed in a checkout, with no ROS sourced, to get it.")
     # Gazebo takes seed 0 to mean none.
     return ["gz", "sim", "-s", "--headless-rendering", "-v", "1", "--seed", str(seed + 1), str(world)]

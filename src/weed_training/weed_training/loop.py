@@ -13,6 +13,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import Tensor
 
 from weed_core.console import console
+from weed_core.errors import InputError
 from weed_training.batches import Source, batch
 from weed_training.losses import label_loss, soft_target_loss
 from weed_training.network import SegNet, pack
@@ -80,13 +81,18 @@ def _precision() -> Any:
 
 
 def fit(
-    folder: Path, spec: Network, recipe: Recipe, sources: Sequence[Source], teacher: SegNet | None = None
+    folder: Path, spec: Network, recipe: Recipe, sources: Sequence[Source], teacher: SegNet | None, start: SegNet | None
 ) -> tuple[SegNet, list[float]]:
     """Train, or finish training, the network whose checkpoint is in `folder`. Return it and its label loss per step."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     logging.getLogger("timm").setLevel(logging.ERROR)
     torch.manual_seed(recipe.seed)
     lesson = Lesson(folder.name, spec, recipe, teacher)
+    if start:
+        try:
+            lesson.network.load_state_dict(start.state_dict(), strict=False)
+        except RuntimeError as error:
+            raise InputError(f"The {folder.name} network must have the student's encoder and widths.") from error
     checkpoint = folder / "checkpoint.ckpt"
     done = torch.load(checkpoint, "cpu", weights_only=True)["global_step"] if checkpoint.exists() else 0
     # Without a length, Lightning takes the batches as they come and does not count the finished ones again.

@@ -14,8 +14,8 @@ PATCH_PX = 4
 _GATE_GAIN = 6.0  # Lets the gate's few weights move as fast as a layer of many.
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False)
+def _conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, groups=groups, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -60,26 +60,28 @@ class Encoder(nn.Module):
 
 
 class PixelGate(nn.Module):
-    """A soft threshold on each pixel's colour, at a level that the context sets.
+    """A soft threshold on each pixel's colour, and features of the shapes that it outlines.
 
     Its few weights are shared by the 16 pixels of a patch, so it learns outlines one pixel wide long before free
-    weights do. It runs as ordinary convolutions whose weights are those few, repeated.
+    weights do. It runs as an ordinary convolution whose weights are those few, repeated.
     """
 
-    def __init__(self, context_channels: int, classes: int) -> None:
+    def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         self.colour = nn.Parameter(torch.tensor([-3.0, 4.2, -1.2]))  # Excess green, to start with.
-        self.level = nn.Conv2d(context_channels, 1, 1)
-        nn.init.zeros_(self.level.weight)
-        nn.init.constant_(self.level.get_parameter("bias"), -0.3)
+        self.level = nn.Parameter(torch.tensor([-0.3]))
         self.votes = nn.Parameter(torch.tensor([-1.0] + [0.0] * (classes - 1)))  # Class 0 is the ground.
+        self.near_shapes = nn.Sequential(_conv(PATCH_PX**2, width, 3, stride=2), _conv(width, width, 3))
+        self.wide_shapes = nn.Sequential(_conv(width, width, 3, stride=2), _conv(width, width, 3))
         self.register_buffer("each", torch.eye(PATCH_PX**2), persistent=False)
 
-    def forward(self, image: Tensor, context: Tensor) -> Tensor:
-        pixels = self.get_buffer("each").reshape(-1, 1, PATCH_PX, PATCH_PX)
-        colour = functional.conv2d(image, pixels * self.colour[:, None, None] * _GATE_GAIN, stride=PATCH_PX)
-        weight, bias = (value.repeat_interleave(PATCH_PX**2, 0) for value in self.level.parameters())
-        return functional.hardsigmoid(colour + functional.conv2d(context, weight, bias * _GATE_GAIN))
+    def forward(self, image: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Return the gate of each patch's pixels, and shape features at a half and a quarter of that resolution."""
+        weight = self.get_buffer("each").reshape(-1, 1, PATCH_PX, PATCH_PX) * self.colour[:, None, None]
+        bias = self.level.repeat(PATCH_PX**2)
+        gate = functional.hardsigmoid(functional.conv2d(image, weight * _GATE_GAIN, bias * _GATE_GAIN, PATCH_PX))
+        near = self.near_shapes(gate)
+        return gate, [near, self.wide_shapes(near)]
 
     def head_weights(self) -> Tensor:
         """Return the 1×1 weights with which each pixel's gate votes on that pixel's classes."""
@@ -105,19 +107,24 @@ class SegNet(nn.Module):
         self.detail = nn.Sequential(
             nn.Conv2d(3, spec.detail_width, PATCH_PX, PATCH_PX, bias=False), nn.BatchNorm2d(spec.detail_width)
         )
-        self.gate = PixelGate(spec.detail_width, classes) if spec.pixel_gate else None
-        self.fuse = _separable(spec.detail_width + PATCH_PX**2 * spec.pixel_gate, spec.detail_width)
+        self.gate = PixelGate(spec.width, classes) if spec.pixel_gate else None
+        self.fuse = merge(spec.detail_width + PATCH_PX**2 * spec.pixel_gate, spec.detail_width)
         self.head = nn.Conv2d(spec.detail_width, classes * PATCH_PX**2, 1)
         with torch.no_grad():
             # The pixels of a patch start with equal scores, so that the first steps learn classes and not a pattern.
             self.head.weight.copy_(self.head.weight[:classes].repeat_interleave(PATCH_PX**2, 0))
         nn.init.zeros_(self.head.get_parameter("bias"))
+        # Extra head weights that tilt a class's scores across the patch. They fold into the head, and cost nothing.
+        self.slopes = nn.Parameter(torch.randn(2, classes, 1, spec.detail_width) * 0.1) if spec.head_slopes else None
 
     def patch_features(self, rgb: Tensor) -> Tensor:
         """N×H×W×3 uint8 → N×channels×H/4×W/4."""
         image = (rgb.permute(0, 3, 1, 2).float() - 115.0) * (1 / 58.0)  # ImageNet's mean and spread.
         features = self.encoder(self.context_pool(image))
         *finer, merged = (lateral(feature) for lateral, feature in zip(self.laterals, features, strict=True))
+        gate, shapes = self.gate(image) if self.gate else (None, [])
+        for index, shape in enumerate(shapes):
+            finer[index] = finer[index] + shape
         for merge, feature in zip(self.merges, reversed(finer), strict=True):
             doubled = functional.interpolate(merged, scale_factor=2.0)
             if doubled.shape != feature.shape:
@@ -127,15 +134,17 @@ class SegNet(nn.Module):
         if context.shape != detail.shape:
             context = functional.interpolate(context, scale_factor=2.0, mode="bilinear")
         patches = torch.relu(detail + context)
-        if self.gate is None:
+        if gate is None:
             fused: Tensor = self.fuse(patches)
             return fused
-        gate = self.gate(image, context)
         return torch.cat([self.fuse(torch.cat([patches, gate], 1)), gate], 1)
 
     def head_parameters(self) -> tuple[Tensor, Tensor]:
         """Return the weight and bias of the 1×1 convolution from patch features to (classes·16) scores."""
         weight, bias = self.head.parameters()
+        if self.slopes is not None:
+            place = torch.cartesian_prod(*[torch.linspace(-3, 3, PATCH_PX)] * 2).T
+            weight = weight + (self.slopes * place[:, None, :, None]).sum(0).reshape(weight.shape)
         return (weight if self.gate is None else torch.cat([weight, self.gate.head_weights()], 1)), bias
 
     def forward(self, rgb: Tensor) -> Tensor:

@@ -59,10 +59,13 @@ class Run:
         if not taught:
             raise InputError("The teacher learns from photos, but all data is rendered. Set distillation.data=all.")
         teacher = self.stage("teacher", recipe.teacher, taught)
-        student = self.stage("distilled", recipe.student, self.sources, teacher)
+        student = self.stage("distilled", recipe.student, self.sources, teacher=teacher)
+        shipped = "refined" if recipe.refined else "distilled"
+        if recipe.refined:
+            student = self.stage(shipped, recipe.refined, self.sources, start=student)
         if recipe.distillation.baseline:
             self.stage("alone", recipe.student, self.sources)
-        shutil.copyfile(self.out / "distilled" / "model.onnx", self.out / "model.onnx")
+        shutil.copyfile(self.out / shipped / "model.onnx", self.out / "model.onnx")
         weights = {
             name: value.half() if value.is_floating_point() else value for name, value in student.state_dict().items()
         }
@@ -78,19 +81,28 @@ class Run:
         )
         return result
 
-    def stage(self, name: str, spec: Network, sources: Sequence[Source], teacher: SegNet | None = None) -> SegNet:
+    def stage(
+        self,
+        name: str,
+        spec: Network,
+        sources: Sequence[Source],
+        teacher: SegNet | None = None,
+        start: SegNet | None = None,
+    ) -> SegNet:
         recipe, folder = self.recipe, self.out / name
         settings = recipe.model_dump(mode="json", include={"classes", "input_size", "seed"})
         settings |= {
             "network": spec.model_dump(mode="json"),
             "data": [hashlib.sha1(source.labels.data).hexdigest() for source in sources],
         }
-        if teacher:
+        if start:
+            settings["student"] = recipe.student.model_dump(mode="json")
+        if teacher or start:
             settings |= recipe.model_dump(
                 mode="json", include={"teacher": True, "distillation": {"weight", "temperature", "data"}}
             )
         self._claim(folder, settings)
-        network, self.losses[name] = fit(folder, spec, recipe, sources, teacher)
+        network, self.losses[name] = fit(folder, spec, recipe, sources, teacher, start)
         info = ModelInfo(**recipe.model_dump(include={"classes", "input_size", "training_data", "licence"}))
         export(network, info, sources[0].images[0], folder / "model.onnx")
         segmenter = Segmenter(folder / "model.onnx")

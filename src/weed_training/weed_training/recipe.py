@@ -18,6 +18,7 @@ class Network(Config):
     width: int = Field(32, ge=8, le=512, description="Channels of the decoder.")
     detail_width: int = Field(32, ge=8, le=512, description="Channels of the detail branch.")
     pixel_gate: bool = Field(False, description="Add a learned colour threshold per pixel, for very small plants.")
+    head_slopes: bool = Field(False, description="Learn shared slopes across each patch, for smoother edges.")
     dense_decoder: bool = Field(False, description="Merge scales with full 3×3 convolutions, not separable ones.")
     balance: float = Field(
         0.0, ge=0, le=1, description="On rendered frames, weigh a pixel by its class's area to minus this power."
@@ -48,6 +49,7 @@ class Recipe(Config):
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds weights and augmentation.")
     teacher: Network
     student: Network
+    refined: Network | None = Field(None, description="A last stage, from the distilled weights, on the labels alone.")
     distillation: Distillation = Distillation()
     training_data: str = Field("", description="Credit for the data, stored in the model.")
     licence: str = Field("", description="Licence of the weights, stored in the model.")

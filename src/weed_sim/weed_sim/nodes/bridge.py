@@ -27,7 +27,7 @@ class BridgeNode(StageNode[BridgeSettings]):
     def __init__(self) -> None:
         super().__init__("bridge", BridgeSettings)
         self.gazebo = gazebo.Gazebo()
-        self.now_sim_s, self.ticked_wall_s, self.frame = 0.0, time.monotonic(), 0
+        self.now_sim_s, self.ticked_wall_s, self.started = 0.0, time.monotonic(), False
         self.command, self.command_s = Twist(), -math.inf
         self.held: dict[str, Any] = {}
         self.robot, self.referee = Answer(), Answer()
@@ -67,10 +67,11 @@ class BridgeNode(StageNode[BridgeSettings]):
 
     def advance(self) -> None:
         if time.monotonic() - self.ticked_wall_s > gazebo.START_TIMEOUT_S:
-            raise TimeoutError(f"Gazebo gave no frame for {gazebo.START_TIMEOUT_S:.0f} s. See its log.")
-        if self.frame == 0:
+            heard = {topic: gazebo.stamp_s(message) for topic, message in self.held.items()}
+            raise TimeoutError(f"Gazebo does not reach {self.gazebo.frame_s:.1f} s. Its last stamps: {heard}")
+        if not self.started:
             if self.gazebo.is_up():
-                self.frame = 1
+                self.started = True
                 (self.gazebo.run_free if self.settings.realtime else self.gazebo.step_frame)()
                 self.report(None)
         elif self.settings.realtime:
@@ -81,16 +82,11 @@ class BridgeNode(StageNode[BridgeSettings]):
             self.step_if_ready()
 
     def step_if_ready(self) -> None:
-        stamp_s = self.frame * FRAME_PERIOD_S
-        rendered = all(
-            topic in self.held and gazebo.stamp_s(self.held[topic]) > stamp_s - PHYSICS_STEP_S / 2
-            for topic in self.routes
-        )
+        rendered, stamp_s = self.gazebo.has_frame(self.held, self.routes), self.gazebo.frame_s
         due = (self.robot, stamp_s - FRAME_PERIOD_S), (self.referee, stamp_s)
         if rendered and all(answer.settled(due_s, time.monotonic()) for answer, due_s in due):
             for topic in self.routes:
                 self.publish(topic, self.held.pop(topic))
-            self.frame += 1
             self.gazebo.step_frame()
 
     def publish(self, topic: str, message: Any) -> None:

@@ -19,7 +19,6 @@ from weed_core.encodings import mask_from_image
 from weed_core.files import write_json
 from weed_core.geometry import Pose2
 from weed_core.images import Pixels
-from weed_core.robot import STOP
 from weed_core.ros import messages
 from weed_core.ros.node import LATCHED, StageNode, run
 from weed_core.ros.recorder import Recorder
@@ -28,7 +27,7 @@ from weed_sim import gazebo
 from weed_sim.localiser import NoisyFix, draw_map
 from weed_sim.referee import Referee
 from weed_sim.report import write_report
-from weed_sim.scenario import BASE_TIMEOUT_S, RefereeSettings
+from weed_sim.scenario import RefereeSettings
 from weed_sim.world.layout import make_layout
 from weed_sim.world.sdf import label_table
 
@@ -67,7 +66,6 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.odometry: dict[float, Pose2] = {}
         self.world_from_odom = self.layout.start
         self.plan = np.empty((0, 2))
-        self.command, self.command_s = STOP, 0.0
         self.robot_ready, self.began_wall_s = False, 0.0
         self.recorder = Recorder(self, self.out / "bag", RECORDED)
 
@@ -101,7 +99,7 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.plan = messages.path_from_message(message)
 
     def on_command(self, message: TwistStamped) -> None:
-        self.command, self.command_s = messages.velocity_from_message(message.twist), self.referee.stamp_s
+        self.referee.commanded(messages.velocity_from_message(message.twist))
         self.robot_ready |= bool(message.header.frame_id)
 
     def on_status(self, status: DiagnosticStatus) -> None:
@@ -150,8 +148,7 @@ class RefereeNode(StageNode[RefereeSettings]):
             self.begin(stamp_s)
         elif referee.start_s is None and stamp_s > READY_WITHIN_S:
             referee.end("the robot never answered a frame")
-        command = self.command if stamp_s - self.command_s <= BASE_TIMEOUT_S else STOP
-        velocities = referee.frame(command, self.world_from_odom.apply(self.plan))
+        velocities = referee.frame(self.world_from_odom.apply(self.plan))
         for legs, walker, velocity in zip(self.legs, referee.walkers, velocities, strict=True):
             forward, left = Pose2(yaw=-walker.crossing.start.yaw).apply(velocity)
             legs.publish(twist_pb2.Twist(linear={"x": forward, "y": left}))
