@@ -2,12 +2,17 @@
 layout: rows
 people: 1
 model: field
+camera:
+  height_m: 0.8  # Sees over more of the crop.
+body:
+  max_speed_mps: 1.3  # As fast as people walk, so that one on a collision course stays within the camera's view.
+  max_accel_mps2: 1.5
 mapping:
   resolution_m: 0.025
   size_m: 12.0
-  range_m: 5.0
+  range_m: 5.5
   risk_zone_m: 0.42
 planning:
   risk_zone_m: 0.42
-  margin_m: 0.015
-  max_swerve_m: 0.15  # Wait for a person instead of leaving the lane.
+  margin_m: 0.035
+  max_swerve_m: 0.02  # Wait for a person instead of leaving the lane.

@@ -84,6 +84,20 @@ def test_a_person_is_a_track_with_a_velocity_and_leaves_no_ghost():
     assert drive.look(frames=20).people == []
 
 
+def test_a_known_obstacle_that_the_mask_mistakes_for_a_person_stays_an_obstacle():
+    drive = Drive().look([(OBSTACLE, 1, 0, 0.15, 1)]).look([(PERSON, 1, 0, 0.15, 1)])
+    assert (drive.people, drive.at(0.87, 0)) == ([], BLOCKED)
+
+
+def test_a_person_among_crops_is_a_person():
+    crop = (CROP, 1, 0, 0.15, 0.1)
+    assert len(Drive().look([crop]).look([crop, (PERSON, 1, 0, 0.13, 1.7)]).people) == 1
+
+
+def test_a_mark_on_the_ground_does_not_block():
+    assert not len(Drive().look([(OBSTACLE, 2, 0, 0.04, 0.0)]).blocked)
+
+
 def test_two_people_keep_their_own_ids():
     drive, ids = Drive(), set()
     for y in np.arange(0, 1.5, 0.1):

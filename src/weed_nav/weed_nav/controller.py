@@ -18,7 +18,7 @@ _SWITCH_COST = 0.1  # Per metre that the offset changes.
 # A path that leaves this far from straight ahead is turned to on the spot, down to the second angle.
 _SPIN_FROM_RAD, _SPIN_UNTIL_RAD = 1.1, 0.1
 _ESCAPE_S = 3.0
-_ESCAPES = [Velocity(speed, turn) for speed in (-0.1, 0.1) for turn in (0.0, -0.03, 0.03, -0.1, 0.1)]
+_ESCAPES = [Velocity(speed, turn) for speed in (0.1, -0.1) for turn in (0.0, -0.03, 0.03, -0.1, 0.1)]
 
 
 class Controller:
@@ -91,9 +91,10 @@ class Controller:
         if self._escape_s > 0 and not crowded:
             if self._escape is None and last != STOP:
                 return self.brake(last, step_s)
-            times_s = np.linspace(0, self._escape_s, 8)
+            # Curving away from a wall first swings the tail towards it, so also look twice as far.
+            horizons_s = np.linspace(0, [self._escape_s, 2 * self._escape_s], 10).T
             rooms_m = {
-                move: self._room_m(world, [pose.driven(*move, time_s) for time_s in times_s])
+                move: max(self._room_m(world, [pose.driven(*move, t) for t in times_s]) for times_s in horizons_s)
                 for move in ([self._escape] if self._escape else _ESCAPES)
             }
             self._escape = max(rooms_m, key=rooms_m.__getitem__)

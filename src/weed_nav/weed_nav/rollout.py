@@ -157,7 +157,7 @@ def roll_out(
     for step in range(STEPS):
         wanted_steering = _pursue(path, index, offset_m, x, y, yaw, speed)
         wanted_speed = min(
-            cruise, 0.35 + 6 * max(clearance, 0.0), math.sqrt(limits.accel_mps2 * max(length - progress, 0.0))
+            cruise, 0.35 + 8 * max(clearance, 0.0), math.sqrt(limits.accel_mps2 * max(length - progress, 0.0))
         )
         speed, steering = _respond(
             limits, speed, steering, wanted_speed, wanted_steering, STEP_S if step else first_step_s

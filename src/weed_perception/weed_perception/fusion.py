@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.geometry import Pose2
+from weed_core.geometry import Floats, Pose2
 from weed_core.grid import BLOCKED, UNKNOWN, Grid, risk
 from weed_perception.projection import GroundProjector, GroundView
 from weed_perception.roles import Role
@@ -12,7 +12,7 @@ from weed_perception.roles import Role
 # Evidence per frame at close range, where seeing open ground counts -1.
 CROP_EVIDENCE, FOOT_EVIDENCE = 2.0, 2.0
 EVIDENCE_LIMITS = (-2.0, 4.0)
-BLOCKED_ABOVE, SEEN_ABOVE = 0.7, 0.4
+BLOCKED_ABOVE, SEEN_ABOVE, CERTAIN_ABOVE = 0.7, 0.4, 3.0
 HALF_WEIGHT_M = 2.5
 # Crops stand up, so from afar they land well behind their true place; small ones also pass for weeds and back.
 CROP_HALF_WEIGHT_M = 1.6
@@ -27,8 +27,8 @@ class FusedGround:
 
     def __init__(self, resolution_m: float, size_m: float) -> None:
         self.resolution_m, self.side = resolution_m, round(size_m / resolution_m)
-        # Layer 0 is evidence that the cell is taken. Layer 1 is how well it has been seen as open ground.
-        self._layers = np.zeros((self.side, self.side, 2), np.float32)
+        # Evidence that a cell is taken, that it has been seen as open ground, and that an obstacle stands on it.
+        self._layers = np.zeros((self.side, self.side, 3), np.float32)
         self._corner = np.zeros(2, np.int64)
         self._projector: GroundProjector | None = None
 
@@ -47,7 +47,7 @@ class FusedGround:
             self._crop_weight = CROP_EVIDENCE * _weight(projector.ranges_m, CROP_HALF_WEIGHT_M, 4)
         window, (rows, columns) = self._window(), view.roles.shape
         is_open = self._open_weight * (view.roles == Role.GROUND.value)
-        seen = cv2.merge([self._crop_weight * (view.roles == Role.CROP.value) - is_open, is_open])
+        seen = cv2.merge([self._crop_weight * (view.roles == Role.CROP.value) - is_open, is_open, -is_open])
         window_from_view = np.linalg.solve(window.world_from_cell(), pose.affine() @ projector.raster.world_from_cell())
         reach = window_from_view[:2] @ [[0, columns, 0, columns], [0, 0, rows, rows], [1, 1, 1, 1]]
         low, high = (np.clip(bound, 0, self.side).astype(int) for bound in (reach.min(1), reach.max(1) + 1))
@@ -57,12 +57,17 @@ class FusedGround:
         feet = window.to_cells(pose.apply(view.feet_m)) - low
         weights = _weight(np.linalg.norm(view.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)
         inside = ((feet >= 0) & (feet < high - low)).all(1)
-        update[feet[inside, 1], feet[inside, 0]] = weights[inside, None] * [FOOT_EVIDENCE, 0]
+        update[feet[inside, 1], feet[inside, 0]] = weights[inside, None] * [FOOT_EVIDENCE, 0, FOOT_EVIDENCE]
         patch = self._layers[low[1] : high[1], low[0] : high[0]]
         np.clip(patch + update, *EVIDENCE_LIMITS, out=patch)
 
+    def obstacle_near(self, point_m: Floats, reach_m: float) -> bool:
+        """Say whether an obstacle has been seen there time and again."""
+        (left, top), (right, bottom) = self._window().to_cells(np.array([point_m - reach_m, point_m + reach_m])).clip(0)
+        return bool((self._layers[top : bottom + 1, left : right + 1, 2] > CERTAIN_ABOVE).any())
+
     def grid(self, stamp_s: float, risk_zone_m: float) -> Grid:
-        evidence, seen = cv2.split(self._layers)
+        evidence, seen, _ = cv2.split(self._layers)
         blocked, origin = evidence > BLOCKED_ABOVE, self._window().origin
         clearance_m = Grid(blocked.view(np.int8) * np.int8(BLOCKED), self.resolution_m, origin).clearance_m()
         cells = risk(clearance_m, risk_zone_m).view(np.int8)

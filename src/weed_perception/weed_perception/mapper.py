@@ -14,7 +14,7 @@ from weed_core.grid import Grid
 from weed_core.images import Pixels
 from weed_core.robot import Body, Person
 from weed_perception.fusion import FusedGround
-from weed_perception.projection import PERSON_SPAN_M, GroundProjector, GroundView
+from weed_perception.projection import PERSON_DEPTH_M, PERSON_SPAN_M, GroundProjector, GroundView
 from weed_perception.roles import Roles
 from weed_perception.tracking import PeopleTracker
 
@@ -57,7 +57,10 @@ class Mapper:
             self._tracker = PeopleTracker()
         self._stamp_s = stamp_s
         view = projector.project(cv2.LUT(mask, self._roles))
-        people = self._tracker.update(stamp_s, pose.apply(view.people_m), pose.apply(projector.camera_m))
+        sightings_m = pose.apply(view.people_m)
+        # Where an obstacle is known to stand, a patch of person pixels is a flaw in the mask and no newcomer.
+        doubtful = [self._ground.obstacle_near(point_m, PERSON_DEPTH_M) for point_m in sightings_m]
+        people = self._tracker.update(stamp_s, sightings_m, doubtful, pose.apply(projector.camera_m))
         # Stray obstacle pixels on a person would leave a trail of ghosts.
         apart = (np.linalg.norm(view.feet_m[:, None] - view.people_m, axis=-1) > PERSON_SPAN_M).all(1)
         self._ground.add(GroundView(view.roles, view.feet_m[apart], view.people_m), projector, pose)

@@ -1,6 +1,7 @@
 """People as constant-velocity Kalman tracks."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,8 +60,11 @@ class PeopleTracker:
         self._ids = itertools.count()
         self._stamp_s = 0.0
 
-    def update(self, stamp_s: float, sightings_m: Floats, camera_m: Floats) -> list[Person]:
-        """Take one frame's sightings, in the odometry frame, and return everyone who is believed to be there."""
+    def update(self, stamp_s: float, sightings_m: Floats, doubtful: Sequence[bool], camera_m: Floats) -> list[Person]:
+        """Take one frame's sightings, in the odometry frame, and return everyone who is believed to be there.
+
+        A doubtful sighting can continue a track, but not start one.
+        """
         self._tracks = [track for track in self._tracks if stamp_s - track.seen_s <= MEMORY_S[track.confirmed]]
         for track in self._tracks:
             track.predict(stamp_s - self._stamp_s)
@@ -70,7 +74,7 @@ class PeopleTracker:
         for surprise, index, track in sorted(pairs, key=lambda pair: (not pair[2].confirmed, pair[0])):
             if surprise < GATE and index in unmatched and track.seen_s != stamp_s:
                 track.correct(*unmatched.pop(index), stamp_s)
-        for point, noise in unmatched.values():
+        for point, noise in (seen for index, seen in unmatched.items() if not doubtful[index]):
             covariance = np.eye(4)
             covariance[:2, :2] = noise
             self._tracks.append(_Track(next(self._ids), np.append(point, [0, 0]), covariance, stamp_s))

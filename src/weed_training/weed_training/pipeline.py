@@ -74,6 +74,7 @@ class Run:
             self.out / "model.safetensors",
             {"recipe": recipe.model_dump_json()},
         )
+        shutil.copymode(self.out / "model.onnx", self.out / "model.safetensors")  # It is written as private.
         result = {"recipe": recipe.model_dump(), "networks": self.metrics}
         write_json(self.out / "metrics.json", result)
         write_report(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from weed_core.config import Config
 
@@ -29,6 +29,12 @@ class Network(Config):
     steps: int = Field(ge=1, le=10**7, description="Optimiser steps.")
     learning_rate: float = Field(2e-3, gt=0, le=1, description="Peak rate of AdamW in the decoder.")
     encoder_rate_factor: float = Field(0.1, ge=0, le=1, description="The encoder's share of that rate.")
+
+    @model_validator(mode="after")
+    def _gate_fits(self) -> "Network":
+        if self.pixel_gate and not self.half_resolution_context:
+            raise ValueError("pixel_gate needs half_resolution_context")
+        return self
 
 
 class Distillation(Config):
