@@ -126,9 +126,9 @@ def test_the_hall_is_crossed(tmp_path):
 @pytest.mark.parametrize(
     ("scenario", "settings", "reason"),
     [
-        ("hall", ["people=0"], "collided with an obstacle"),
+        ("hall", ["people=0", "map=false"], "collided with an obstacle"),
         ("rows", ["people=0"], "touched a crop"),
-        ("rows", ["row_length_m=3"], "collided with a person"),
+        ("hall", [], "collided with a person"),
     ],
 )
 def test_a_model_that_calls_everything_free_ends_in_a_recorded_contact(tmp_path, scenario, settings, reason):

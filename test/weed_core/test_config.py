@@ -40,7 +40,7 @@ def test_an_override_keeps_its_neighbours(tmp_path):
         ("body:\n\twidth_m: 1", "line 2"),
         ("- 1", "key: value"),
         (b"# \xe9\n", "UTF-8"),
-        ("a: &a [1, 1]\nb: [*a, *a]", "alias"),
+        ("a: &a [1, 1]\nb: [" + "*a, " * 30 + "]", "24 aliases"),
         pytest.param("#" * (2 << 20), "limit", id="huge"),
     ],
 )

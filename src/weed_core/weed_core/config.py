@@ -13,6 +13,7 @@ from weed_core.errors import InputError
 from weed_core.files import read_bytes
 
 MAX_CONFIG_BYTES = 1 << 20
+MAX_ALIASES = 24
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
@@ -33,11 +34,14 @@ C = TypeVar("C", bound=Config)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last, and aliases, which can grow without bound."""
+    """Refuses a repeated key, of which YAML would silently keep the last, and aliases without end."""
+
+    aliases = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(None, None, "write the value out instead of an alias", self.get_mark())
+        self.aliases += self.check_event(yaml.AliasEvent)
+        if self.aliases > MAX_ALIASES:
+            raise yaml.MarkedYAMLError(None, None, f"it uses more than {MAX_ALIASES} aliases", self.get_mark())
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:

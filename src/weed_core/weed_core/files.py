@@ -42,4 +42,4 @@ def named_file(name: str, folder: Path, suffix: str, kind: str) -> Path:
         return shipped[name]
     if Path(name).is_file():
         return Path(name).resolve()
-    raise InputError(f"No {kind} {name}: give a {suffix} file or one of {', '.join(shipped)}.")
+    raise InputError(f"No {kind} {name}: give a {suffix} file or one of {', '.join(sorted(shipped))}.")

@@ -69,12 +69,12 @@ def _video_frames(path: Path, errors: list[str]) -> Iterator[Pixels]:
 
 def _jobs(files: Sequence[Path], errors: list[str]) -> Iterator[tuple[str, Callable[[], Pixels]]]:
     """Yield each output's name, and how to get its pixels."""
-    for file, name in zip(files, _output_names(files), strict=True):
-        if _is_video(file):
-            for number, frame in enumerate(_video_frames(file, errors)):
-                yield f"{name}/{number:06d}", partial(cv2.cvtColor, frame, cv2.COLOR_BGR2RGB)
-        else:
-            yield name, partial(images.read_image, file)
+    photos, videos = ([file for file in files if _is_video(file) == wanted] for wanted in (False, True))
+    for file, name in zip(photos, _output_names(photos), strict=True):
+        yield name, partial(images.read_image, file)
+    for file, name in zip(videos, _output_names(videos), strict=True):
+        for number, frame in enumerate(_video_frames(file, errors)):
+            yield f"{name}/{number:06d}", partial(cv2.cvtColor, frame, cv2.COLOR_BGR2RGB)
 
 
 def segment_files(paths: Sequence[Path], out: Path, model: str, overwrite: bool) -> tuple[int, list[str]]:
@@ -99,7 +99,10 @@ def segment_files(paths: Sequence[Path], out: Path, model: str, overwrite: bool)
 
     done, workers = 0, min(MAX_WORKERS, os.cpu_count() or 1)
     running: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(workers) as pool, Progress(console=console, transient=True) as progress:
+    with (
+        ThreadPoolExecutor(workers) as pool,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+    ):
         task = progress.add_task("Segmenting", total=None if any(map(_is_video, files)) else len(files))
 
         def finish_down_to(count: int) -> None:

@@ -17,7 +17,7 @@ def label_loss(scores: Tensor, labels: Tensor, balance: float = 0.0) -> Tensor:
         scores.new_zeros(classes).scatter_add(0, flat, values) for values in (of_label, -(of_label + 1e-12).log())
     )
     labelled = torch.bincount(flat, minlength=classes)
-    present, weights = labelled > 0, labelled.clamp_min(1) ** -balance
+    present, weights = labelled > 0, labelled.clamp_min(1).float() ** -balance
     union = probabilities.sum((0, 2)) + labelled - hits
     return (surprise * weights).sum() / (labelled * weights).sum() + 1 - (hits[present] / union[present]).mean()
 
