@@ -18,7 +18,7 @@ from weed_sim.scenario import FRAME_PERIOD_S, PHYSICS_STEP_S
 
 WORLD = "/world/weed"
 START_TIMEOUT_S = 90.0
-_FIRST_FRAME_RETRY_S = 4.0
+_FIRST_RENDER_WAIT_S, _SETTLE_S, _FIRST_FRAME_RETRY_S = 20.0, 0.7, 4.0
 _SERVICES = ("control", "set_pose_vector", "light_config")
 
 
@@ -43,6 +43,7 @@ class Gazebo:
         self.node = Node()
         self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._frames, self._stepped_wall_s, self._warm = 0, 0.0, False
+        self._ready_wall_s: float | None = None
 
     def subscribe(self, topic: str, message_type: Any, wake: Callable[[], None] = lambda: None) -> None:
         """`wake` runs on Gazebo's thread after each message."""
@@ -58,10 +59,20 @@ class Gazebo:
             yield self.inbox.get()
 
     def is_up(self) -> bool:
-        """Say whether the paused world answers. Until it has once, a request may be lost while sockets connect."""
-        if not {f"{WORLD}/{service}" for service in _SERVICES} <= set(self.node.service_list()):
+        """Say whether the paused world may be started. Poll this, and leave the inbox alone till then."""
+        now_s = time.monotonic()
+        if self._ready_wall_s is None:
+            # Until one request has been answered, another may be lost while the sockets connect.
+            if {f"{WORLD}/{service}" for service in _SERVICES} <= set(self.node.service_list()):
+                answered, _ = self.node.request(
+                    f"{WORLD}/control", WorldControl(pause=True), WorldControl, Boolean, 500
+                )
+                self._ready_wall_s = now_s + _FIRST_RENDER_WAIT_S if answered else None
             return False
-        return bool(self.node.request(f"{WORLD}/control", WorldControl(pause=True), WorldControl, Boolean, 500)[0])
+        # Gazebo renders one frame while still paused, and can deadlock if it is started during that.
+        if not self.inbox.empty():
+            self._ready_wall_s = min(self._ready_wall_s, now_s + _SETTLE_S)
+        return now_s >= self._ready_wall_s
 
     def close(self) -> None:
         """Stop the callbacks, which would crash an interpreter that is shutting down."""
@@ -77,7 +88,7 @@ class Gazebo:
         """Say whether the `newest` message of each of `topics` is from the end of the last step."""
         done = all(topic in newest and stamp_s(newest[topic]) > self.frame_s - PHYSICS_STEP_S / 2 for topic in topics)
         self._warm |= done
-        # Sensors appear during the first step, and may send its frame before we are connected to them.
+        # A sensor may send its first messages before we are connected to it.
         if not self._warm and time.monotonic() - self._stepped_wall_s > _FIRST_FRAME_RETRY_S:
             self.step_frame()
         return done
