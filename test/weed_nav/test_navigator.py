@@ -133,6 +133,8 @@ def test_it_keeps_its_distance_from_a_person_on_a_collision_course(velocity):
         return [Person(0, np.array([4, 0]) + np.multiply(velocity, now_s - 4.5), np.array(velocity, float), 0.25)]
 
     trip = Trip(ground(), (8, 0), people=people)
+    if velocity[1]:  # It keeps facing its way, and so the person.
+        assert max(abs(pose.yaw) for pose in trip.poses) < 0.3
     assert trip.status is Status.ARRIVED
     assert (
         min(BODY.distance_to(pose, people(frame / 10)[0].position_m) for frame, pose in enumerate(trip.poses))

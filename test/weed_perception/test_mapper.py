@@ -98,6 +98,14 @@ def test_a_mark_on_the_ground_does_not_block():
     assert not len(Drive().look([(OBSTACLE, 2, 0, 0.04, 0.0)]).blocked)
 
 
+def test_a_person_who_walks_towards_the_robot_is_remembered_out_of_view():
+    drive = Drive()
+    for y in np.arange(3.2, 2.2, -0.1):
+        drive.look([(PERSON, 2.6 - (3.2 - y), y, 0.13, 1.7)], frames=1)
+    (person,) = drive.look(frames=20).people
+    assert np.linalg.norm(person.position_m) < 1.2
+
+
 def test_two_people_keep_their_own_ids():
     drive, ids = Drive(), set()
     for y in np.arange(0, 1.5, 0.1):

@@ -17,6 +17,7 @@ _OFFSET_SHARES = (0.0, 0.03, 0.07, 0.15, 0.3, 0.6, 1.0)
 _SWITCH_COST = 0.1  # Per metre that the offset changes.
 # A path that leaves this far from straight ahead is turned to on the spot, down to the second angle.
 _SPIN_FROM_RAD, _SPIN_UNTIL_RAD = 1.1, 0.1
+_CROSSING_MPS, _SMALL_OFFSET_M, _SWERVE_COST = 0.35, 0.1, 100.0
 _ESCAPE_S = 3.0
 _ESCAPES = [Velocity(speed, turn) for speed in (0.1, -0.1) for turn in (0.0, -0.03, 0.03, -0.1, 0.1)]
 
@@ -61,6 +62,10 @@ class Controller:
         state = np.array([*pose, last.speed_mps, last.steering_rad])
         rewards, traces = rollout.roll_out_all(world, self._limits, state, step_s, self._samples)
         rewards -= _SWITCH_COST * np.abs(self._samples[:, 1] - self._offset_m) * self._samples[:, 0]
+        # Swerving from someone who crosses would turn the camera away from them, so give way by speed alone.
+        dx, dy = world.path[: round(self.reach_m / PATH_SPACING_M)][-1] - world.path[0]
+        if (np.abs(world.people[:, 2:4] @ [-dy, dx]) > _CROSSING_MPS * math.hypot(dx, dy)).any():
+            rewards -= _SWERVE_COST * np.maximum(np.abs(self._samples[:, 1]) - _SMALL_OFFSET_M, 0)
         if self._spinning:  # First come to a stop, steering all the while.
             rewards[self._samples[:, 0] > 0] = -math.inf
         best = int(rewards.argmax())

@@ -15,7 +15,8 @@ TOP_SPEED_MPS = 3.0
 GATE = 16.0  # Squared standard deviations.
 CONFIRMED_SIGHTINGS = 3
 NEAR_M = 1.5  # Closer than this, one sighting is enough.
-MEMORY_S = {True: 1.5, False: 0.25}  # By whether the track is confirmed.
+UNCONFIRMED_MEMORY_S, MEMORY_S, PASSING_MEMORY_S = 0.25, 1.5, 4.0
+PASSING_MPS, PASSING_M = 0.4, 2.5
 
 
 @dataclass
@@ -29,6 +30,13 @@ class _Track:
     @property
     def confirmed(self) -> bool:
         return self.sightings >= CONFIRMED_SIGHTINGS
+
+    def memory_s(self, camera_m: Floats) -> float:
+        """Someone who walks close by is mostly out of view, and must not be forgotten before they have passed."""
+        if not self.confirmed:
+            return UNCONFIRMED_MEMORY_S
+        passing = np.linalg.norm(self.state[2:]) > PASSING_MPS and np.linalg.norm(self.state[:2] - camera_m) < PASSING_M
+        return PASSING_MEMORY_S if passing else MEMORY_S
 
     def predict(self, step_s: float) -> None:
         motion, push = np.eye(4) + step_s * np.eye(4, k=2), np.kron([[step_s**2 / 2], [step_s]], np.eye(2))
@@ -65,7 +73,7 @@ class PeopleTracker:
 
         A doubtful sighting can continue a track, but not start one.
         """
-        self._tracks = [track for track in self._tracks if stamp_s - track.seen_s <= MEMORY_S[track.confirmed]]
+        self._tracks = [track for track in self._tracks if stamp_s - track.seen_s <= track.memory_s(camera_m)]
         for track in self._tracks:
             track.predict(stamp_s - self._stamp_s)
         self._stamp_s = stamp_s
