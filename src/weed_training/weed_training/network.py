@@ -141,7 +141,7 @@ class SegNet(nn.Module):
 
     def head_parameters(self) -> tuple[Tensor, Tensor]:
         """Return the weight and bias of the 1×1 convolution from patch features to (classes·16) scores."""
-        weight, bias = self.head.parameters()
+        weight, bias = self.head.weight, self.head.get_parameter("bias")
         if self.slopes is not None:
             place = torch.cartesian_prod(*[torch.linspace(-3, 3, PATCH_PX)] * 2).T
             weight = weight + (self.slopes * place[:, None, :, None]).sum(0).reshape(weight.shape)
