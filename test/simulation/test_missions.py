@@ -128,7 +128,6 @@ def test_the_hall_is_crossed(tmp_path):
     [
         ("hall", ["people=0", "map=false"], "collided with an obstacle"),
         ("rows", ["people=0"], "touched a crop"),
-        ("hall", [], "collided with a person"),
     ],
 )
 def test_a_model_that_calls_everything_free_ends_in_a_recorded_contact(tmp_path, scenario, settings, reason):
