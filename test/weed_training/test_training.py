@@ -18,10 +18,10 @@ from weed_training.losses import label_loss, soft_target_loss
 from weed_training.network import SegNet, pack
 from weed_training.recipe import Recipe
 
-TINY = {"encoder": "mobilenetv4_conv_small_050", "pretrained": False, "crop_size": [64, 64], "batch_size": 4}
+TINY = {"encoder": "mobilenetv4_conv_small_050", "pretrained": False, "crop_size": [128, 128], "batch_size": 4}
 RECIPE = {
     "classes": ["soil", "crop", "weed"],
-    "input_size": [96, 64],
+    "input_size": [128, 128],
     "teacher": TINY | {"steps": 80, "learning_rate": 0.01},
     "student": TINY | {"steps": 330, "learning_rate": 0.01, "pixel_gate": True, "half_resolution_context": True},
     "refined": TINY | {"steps": 5, "learning_rate": 1e-5, "pixel_gate": True, "half_resolution_context": True},
