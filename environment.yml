@@ -21,14 +21,19 @@ dependencies:
   - geckodriver
   - pip:
       # Runtime
+      - av==18.1.1
       - jinja2==3.1.6
+      - joblib==1.6.0
       - mcap==1.6.0
       - numba==0.68.1
       - onnxruntime==1.32.0
       - opencv-python-headless==5.1.0.95
       - pydantic==2.14.4
+      - pyproj==3.7.2
       - pyyaml==6.0.5
       - rich==15.0.0
+      - rosbags==0.11.9
+      - scipy==1.17.1
       - shapely==2.2.0
       - transforms3d==0.4.2
       - typer==0.35.0
@@ -36,9 +41,16 @@ dependencies:
       - lightning==2.6.6
       - matplotlib==3.11.2
       - nncf==3.4.0
+      - num2words==0.5.14
       - onnx==1.24.0
       - openvino==2026.5.1
+      - pyastar2d==1.1.4
+      - pycocotools==2.0.11
+      - pydensecrf2==1.1
+      - segmentation-models-pytorch==0.6.0
       - timm==1.0.32
+      - torch-pruning==1.6.1
+      - transformers==5.27.1
       # Checks
       - hypothesis==6.179.0
       - import-linter==2.18

@@ -32,6 +32,12 @@
   gz_type_name: gz.msgs.Image
   direction: GZ_TO_ROS
   frame_id: camera_optical
+- ros_topic_name: scan
+  gz_topic_name: /scan
+  ros_type_name: sensor_msgs/msg/LaserScan
+  gz_type_name: gz.msgs.LaserScan
+  direction: GZ_TO_ROS
+  frame_id: lidar
 - ros_topic_name: cmd_vel
   gz_topic_name: /cmd_vel
   ros_type_name: geometry_msgs/msg/Twist

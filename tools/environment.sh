@@ -57,7 +57,7 @@ use_conda_environment() {
     LD_LIBRARY_PATH=$(IFS=:; echo "${libraries[*]}")
     export LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE=1 WEED_PORTABLE=1
     unset PYTHONPATH
-    sources=("$root/src" "$root/portable/tf2_msgs")
+    sources=("$root/src" "$root"/portable/*_msgs)
 }
 
 build_venv() {
@@ -97,7 +97,7 @@ activate() {
     if [ -n "${ROS_DISTRO:-}" ] && [ -z "${WEED_PORTABLE:-}" ]; then use_installed_ros; else use_conda_environment; fi
     # Python files are linked into the workspace. Only what colcon copies or compiles calls for a new build.
     local state
-    state=$(cd "$root" && { echo "$prefix" launch/*.py; cat src/*/package.xml src/*/setup.* src/weed_msgs/{CMakeLists.txt,msg/*}; } | digest)
+    state=$(cd "$root" && { echo "$prefix" launch/*.py; cat src/*/package.xml src/*/setup.* src/weed_msgs/{CMakeLists.txt,msg/*} portable/*/*/*; } | digest)
     workspace=$cache/workspace-$(echo "$root" | digest)
     build_once "$workspace" "$workspace/.complete-$state" "the workspace (under a minute)" build_workspace
     source "$workspace/paths.sh"

@@ -21,12 +21,6 @@ student:
   encoder_rate_factor: 0.08  # This encoder's weights are so small that a higher rate wipes out what it knows.
 # Without the lift for rare classes, which helps early on but ends in too many weeds.
 refined:
-  encoder: mobilenetv4_conv_small.e2400_r224_in1k
-  half_resolution_context: true
-  detail_width: 16
-  pixel_gate: true
-  head_slopes: true
-  dense_decoder: true
   crop_size: [256, 448]
   batch_size: 9
   steps: 5000

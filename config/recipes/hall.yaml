@@ -18,7 +18,6 @@ student:
   encoder_rate_factor: 0.07
 # The student passes its teacher, so it finishes alone, and without the lift that makes it see too many people.
 refined:
-  encoder: mobilenetv4_conv_small.e2400_r224_in1k
   head_slopes: true
   any_colour: true
   crop_size: [384, 256]

@@ -3,8 +3,11 @@ layout: hall-crossing
 people: 2
 map: true
 model: hall
+camera:
+  height_m: 0.8
+  pitch_rad: 0.55
 body:
-  max_speed_mps: 1.2  # Near walking pace, so that a person on a collision course stays within the camera's view.
-  max_accel_mps2: 1.5
+  max_speed_mps: 2.0  # Faster than people walk, so that one on a collision course stays within the camera's view.
+  max_accel_mps2: 1.9
 planning:
   margin_m: 0.08

@@ -13,7 +13,7 @@
   <exec_depend>weed_eval</exec_depend>
   <exec_depend>weed_nav</exec_depend>
   <exec_depend>weed_perception</exec_depend>
-  <exec_depend>weed_sim</exec_depend>
+  <exec_depend>weed_treatment</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -14,7 +14,9 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

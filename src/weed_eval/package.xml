@@ -7,8 +7,12 @@
   <license>Apache-2.0</license>
 
   <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-joblib</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>weed_core</exec_depend>
+  <exec_depend>weed_nav</exec_depend>
   <exec_depend>weed_perception</exec_depend>
+  <exec_depend>weed_treatment</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -6,6 +6,8 @@
   <maintainer email="maintainers@example.org">The weed maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>weed_core</exec_depend>

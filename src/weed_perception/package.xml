@@ -8,6 +8,7 @@
   <license>CC-BY-SA-4.0</license>
 
   <exec_depend>python3-onnxruntime-pip</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>weed_core</exec_depend>
 
   <export>

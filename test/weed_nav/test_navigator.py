@@ -1,63 +1,34 @@
-"""The navigator and the safety gate drive an ideal robot over hand-made grids."""
-
 import math
-from dataclasses import replace
+import time
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from trip import BODY, Trip, ground
 from weed_core.geometry import Pose2
 from weed_core.grid import BLOCKED, UNKNOWN, Grid
 from weed_core.robot import STOP, Body, Person
-from weed_nav.navigator import Navigator, Observation, Status
-from weed_nav.safety import INPUTS, SafetyGate
-from weed_nav.settings import Planning, Safety
+from weed_nav.map_route import MapRouter
+from weed_nav.navigator import Navigator
+from weed_nav.route import Router, map_costs, window
+from weed_nav.settings import Planning
+from weed_nav.tasks import FollowPath, GoThrough, Observation, Status
 
-BODY = Body()
-
-
-def ground(*boxes, value=BLOCKED):
-    """Return 12 × 12 m of free ground with boxes of (x0, y0, x1, y1)."""
-    grid = Grid(np.zeros((240, 240), np.int8), 0.05, Pose2(-3, -6))
-    for box in boxes:
-        (x0, y0), (x1, y1) = grid.to_cells(np.reshape(box, (2, 2)) + 1e-6)
-        grid.cells[y0:y1, x0:x1] = value
-    return grid
+CAR = Body(footprint_m=[[0.5, 0.12], [0.35, 0.2], [-0.12, 0.2], [-0.12, -0.2], [0.35, -0.2], [0.5, -0.12]], min_turn_radius_m=0.8)
 
 
-class Trip:
-    def __init__(self, grid, goal, start=None, people=lambda _: [], known_map=None, seconds=40):
-        self.navigator, gate = Navigator(Planning(), BODY), SafetyGate(Safety(armed=True), BODY)
-        self.navigator.start()
-        self.poses, self.commands, self.plans = [start or Pose2()], [STOP, STOP], []
-        for frame in range(seconds * 10):
-            now_s, pose = frame / 10, self.poses[-1]
-            gate.grid, gate.people, gate.pose, gate.measured = grid, people(now_s), pose, self.commands[-2]
-            for name in INPUTS:
-                gate.heard(name, now_s)
-            seen = Observation(
-                replace(grid, stamp_s=now_s), gate.people, pose, gate.measured, self.commands[-1], known_map
-            )
-            command = gate.check(self.navigator.step(seen, np.array(goal, float)), 0, now_s)[0]
-            self.poses.append(pose.driven(*self.commands[-1], 0.1))  # A command acts one frame later.
-            self.commands.append(command)
-            self.plans.append(self.navigator.path)
-            if self.navigator.status is not Status.DRIVING:
-                break
-        self.status, self.seconds = self.navigator.status, now_s
-
-    def touches(self, grid, value=BLOCKED):
-        return any((grid.at(pose.apply(BODY.outline(0.02))) == value).any() for pose in self.poses)
+def clutter(rng):
+    sites = np.mgrid[1.5:6:2, -4:4.1:2].reshape(2, -1).T + rng.uniform(-0.3, 0.3, (15, 2))
+    return ground(*np.hstack([sites - 0.25, sites + 0.25]))
 
 
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
 def test_it_crosses_clutter_within_its_limits(seed):
     rng = np.random.default_rng(seed)
-    sites = np.mgrid[1.5:6:2, -4:4.1:2].reshape(2, -1).T + rng.uniform(-0.3, 0.3, (15, 2))
-    grid = ground(*np.hstack([sites - 0.25, sites + 0.25]))
+    grid = clutter(rng)
     goal = (7.5, rng.uniform(-3, 3))
     trip = Trip(grid, goal, Pose2(0, 0, rng.uniform(-3, 3)))
     assert trip.status is Status.ARRIVED
@@ -72,6 +43,67 @@ def test_it_crosses_clutter_within_its_limits(seed):
     assert np.nanmax(np.abs(np.diff(steering))) < 0.05
 
 
+@settings(max_examples=6)
+@given(st.integers(0, 10**6))
+def test_a_car_with_a_long_nose_keeps_to_its_turning_radius(seed):
+    rng = np.random.default_rng(seed)
+    grid = clutter(rng)
+    trip = Trip(grid, (7.5, rng.uniform(-3, 3)), Pose2(-1, 0, rng.uniform(-3, 3)), body=CAR, seconds=90)
+    assert (trip.status, trip.touches(grid)) == (Status.ARRIVED, False)
+    assert all(abs(turn) <= abs(speed) / 0.8 + 1e-9 for speed, turn in trip.commands)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_the_smoothed_route_keeps_the_real_footprint_clear(seed):
+    rng = np.random.default_rng(seed)
+    grid = clutter(rng)
+    path = map_costs(Planning(risk_zone_m=0.05), BODY, grid).route(np.zeros(2), np.array([7.5, rng.uniform(-4, 4)]), 0, 0)
+    yaws = np.arctan2(*np.gradient(path, axis=0).T[::-1])
+    assert not any((grid.at(Pose2.at(*at).apply(BODY.outline(0.01))) == BLOCKED).any() for at in zip(path, yaws, strict=True))
+    assert np.abs(np.diff(np.unwrap(yaws))).max() < 0.3
+
+
+def test_it_passes_each_point_and_ends_on_the_heading():
+    points = np.array([[2, 2], [4, -2], [6, 0.0]])
+    trip = Trip(ground(), GoThrough(Router(Planning(), BODY), points, yaw=2.5))
+    track = np.array([pose.xy for pose in trip.poses])
+    assert all(np.linalg.norm(track - point, axis=1).min() < 0.5 for point in points)
+    assert (trip.status, trip.poses[-1].yaw) == (Status.ARRIVED, pytest.approx(2.5, abs=0.2))
+
+
+def test_a_path_that_ends_where_it_began_is_driven_whole():
+    angles = np.linspace(0, math.tau, 60)
+    trip = Trip(ground(), FollowPath(np.column_stack([2 * np.sin(angles), 2 - 2 * np.cos(angles)]), None, 0.2))
+    assert (trip.status, max(pose.y for pose in trip.poses) > 3.8) == (Status.ARRIVED, True)
+    assert max(abs(math.dist(pose.xy, (0, 2)) - 2) for pose in trip.poses) < 0.2
+
+
+def test_a_way_round_that_leaves_its_own_grid_is_found_on_the_map():
+    hall = Grid(np.zeros((500, 240), np.int8), 0.05, Pose2(-3, -6))
+    hall.cells[:420, 120] = BLOCKED
+    trip = Trip(lambda pose: window(hall, pose.xy[None], 4.0), (6, 0), known_map=hall, seconds=60)
+    assert (trip.status, trip.touches(hall)) == (Status.ARRIVED, False)
+
+
+def test_a_goal_off_the_map_is_named():
+    trip = Trip(ground(), (50, 0), known_map=ground())
+    assert (trip.status, "off the map" in trip.navigator.detail) == (Status.BAD_GOAL, True)
+
+
+def test_the_controller_answers_while_a_huge_map_is_searched():
+    field = Grid(np.zeros((4000, 4000), np.int8), 0.05, Pose2(-10, -10))
+    field.cells[:3800, 2000] = BLOCKED
+    navigator, maps = Navigator(Planning(), BODY), MapRouter(Planning(), BODY, field)
+    navigator.start(GoThrough(navigator.router, np.array([[180.0, 0]])))
+    seen, answers = Observation(ground(), [], Pose2(), STOP, STOP, Pose2(), maps, Pose2(), armed=False), 0
+    while navigator.step(seen) == STOP:
+        answers += 1
+        time.sleep(0.01)
+    assert answers > 3
+    assert navigator.path[-1, 1] > 3  # It heads for the far end of the wall.
+
+
 def test_it_replans_every_third_frame():
     plans = Trip(ground(), (5, 0), seconds=2).plans
     assert all(plans[index] is not plans[index + 3] for index in range(len(plans) - 3))
@@ -80,10 +112,10 @@ def test_it_replans_every_third_frame():
 @pytest.mark.parametrize("goal", [(6, 0), (500, 20)])
 def test_it_heads_for_an_unseen_goal_but_stays_on_seen_ground(goal):
     grid = ground((3, -6, 9, 6), value=UNKNOWN)
-    trip = Trip(grid, goal)
-    assert trip.poses[-1].x > 2.5
+    trip = Trip(grid, goal, seconds=90)
+    assert max(pose.x for pose in trip.poses) > 2.5
     assert not trip.touches(grid, UNKNOWN)
-    assert trip.status is Status.STUCK
+    assert (trip.status, trip.navigator.recoveries) == (Status.STUCK, Planning().recoveries)
 
 
 @pytest.mark.parametrize(

@@ -1,66 +1,51 @@
-"""The processes of a simulation, described once for `weed sim` and for `ros2 launch`."""
+"""The nodes of each set-up and their parameters, described once for the `weed` command and for `ros2 launch`."""
 
+import json
 import os
 import random
-import shutil
 import socket
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import Field
 
-from weed_bringup.paths import CONFIG, new_run_folder
+from weed_bringup.paths import CONFIG
 from weed_core import config
+from weed_core.boundary import Boundary
 from weed_core.errors import InputError
-from weed_core.files import named_file, prepare_output
-from weed_core.robot import Body
-from weed_nav.settings import PlannerSettings, Planning, Safety, SafetySettings
-from weed_perception import Segmenter
-from weed_perception.mapper import Mapping
-from weed_perception.settings import MapperSettings, SegmenterSettings
-from weed_sim.scenario import BridgeSettings, RefereeSettings, Scenario
-from weed_sim.server import private_transport, require_gazebo, server_command
-from weed_sim.world.layout import make_layout
-from weed_sim.world.sdf import write_world
+from weed_eval.stack import Stack
+from weed_nav.settings import PlannerSettings, SafetySettings
+from weed_perception.feed import CameraSetup
+from weed_perception.roles import Role
+from weed_perception.settings import MapperSettings
+from weed_perception.vision import Models, Vision
+from weed_treatment.settings import WeederSettings
 
-OUTPUTS = ("result.json", "report.html", "bag", "world", "logs", "parameters")
-
-
-class Mission(Scenario):
-    """A scenario file: the world, and the settings of the robot that drives in it."""
-
-    model: str = Field("field", description="A shipped model's name, or an ONNX file.")
-    body: Body = Body()
-    mapping: Mapping = Mapping()
-    planning: Planning = Planning()
-    safety: Safety = Safety()
+Settings = dict[tuple[str, str], config.Config]  # By package and node.
 
 
 @dataclass(frozen=True)
 class Node:
-    """A ROS executable, which has the node's name, and its parameter file."""
+    """A ROS executable, its parameter file and its topics' other names. Ours are named as their nodes are."""
 
     package: str
     name: str
     parameters: Path
+    namespace: str = ""
+    remappings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Simulation:
-    """`programs` are the processes that are not nodes. The run is over when the referee exits."""
+class Graph:
+    """`programs` are the processes that are not nodes. The run is over when the node `last` exits, if one is named."""
 
     out: Path
     environment: dict[str, str]
     programs: dict[str, list[str]]
     nodes: list[Node]
-
-
-def load_mission(scenario: str, seed: int | None, overrides: Sequence[str]) -> Mission:
-    path = named_file(scenario, CONFIG / "scenarios", ".yaml", "scenario")
-    return config.load(Mission, path, [*overrides, *([] if seed is None else [f"seed={seed}"])])
+    last: str = ""
 
 
 def _claim_domain() -> str:
@@ -78,10 +63,15 @@ def _claim_domain() -> str:
     raise InputError("A hundred simulations are running already. Wait for one to end.")
 
 
+_domain: dict[int, str] = {}
+
+
 def private_network() -> dict[str, str]:
-    """Return the environment that keeps ROS on this machine, in a domain of its own."""
+    """Return the environment that keeps ROS on this machine, in a domain that is this process's own."""
+    if os.getpid() not in _domain:
+        _domain[os.getpid()] = _claim_domain()
     return {
-        "ROS_DOMAIN_ID": _claim_domain(),
+        "ROS_DOMAIN_ID": _domain[os.getpid()],
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "dds_sim.xml"),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -90,51 +80,51 @@ def private_network() -> dict[str, str]:
     }
 
 
-def prepare_simulation(
-    scenario: str,
-    seed: int | None = None,
-    overrides: Sequence[str] = (),
-    out: Path | None = None,
-    *,
-    realtime: bool = False,
-    gui: bool = False,
-    overwrite: bool = False,
-) -> Simulation:
-    """Check the input, write the world and the parameter files to `out`, and return what to start."""
-    mission, name = load_mission(scenario, seed, overrides), Path(scenario).stem
-    segmenter = Segmenter(mission.model, threads=1)
-    mission.mapping.roles.table(segmenter.classes)
-    if gui and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
-        raise InputError("The Gazebo window needs a display, and none is set. Leave out --gui.")
-    require_gazebo()
-    out = (out or new_run_folder(f"{name}-{mission.seed}")).resolve()
-    programs = {"gazebo": server_command(out / "world" / "world.sdf", mission.seed)}
-    if gui:
-        programs["gazebo-gui"] = ["gz", "sim", "-g"]
-    prepare_output(out, OUTPUTS, overwrite)
-    for stale in map(out.joinpath, OUTPUTS):
-        shutil.rmtree(stale) if stale.is_dir() else stale.unlink(missing_ok=True)
-    write_world(out / "world", mission, make_layout(mission), mission.body, realtime)
+# One thread each: the processes already outnumber the cores of a small machine.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
-    body, world = mission.body, Scenario(**mission.model_dump(include=set(Scenario.model_fields)))
-    topics = str(CONFIG / "bridge.yaml")
-    settings: dict[tuple[str, str], config.Config] = {
-        ("weed_sim", "bridge"): BridgeSettings(
-            topics=topics, realtime=realtime, seed=mission.seed, camera=mission.camera
-        ),
-        ("weed_sim", "referee"): RefereeSettings(out=str(out), name=name, realtime=realtime, scenario=world, body=body),
-        ("weed_perception", "segmenter"): SegmenterSettings(model=str(segmenter.path)),
-        ("weed_perception", "mapper"): MapperSettings(body=body, mapping=mission.mapping),
-        ("weed_nav", "planner"): PlannerSettings(body=body, planning=mission.planning),
-        ("weed_nav", "safety"): SafetySettings(body=body, safety=mission.safety.model_copy(update={"armed": True})),
-    }
-    (out / "parameters").mkdir()
-    nodes = [Node(package, node, out / "parameters" / f"{node}.yaml") for package, node in settings]
+
+def checked_vision(stack: Stack) -> Vision | None:
+    """Fail now, by name, on what would stop a node later."""
+    if stack.coverage.boundary:
+        Boundary(Path(stack.coverage.boundary))
+    if not stack.mapping.camera:
+        return None
+    vision = Vision(Models(model=stack.model, plant_model=stack.plant_model, provider="cpu"))
+    stack.mapping.roles.table(vision.classes)
+    return vision
+
+
+def knows_obstacles(stack: Stack, vision: Vision) -> bool:
+    return bool((stack.mapping.roles.table(vision.classes)[: len(vision.classes)] == Role.OBSTACLE).any())
+
+
+def robot_nodes(stack: Stack, camera: CameraSetup, stamped: bool = False, refusal: str = "") -> Settings:
+    body, models = stack.body, Models(**stack.model_dump(include=set(Models.model_fields)))
+    nodes: Settings = {("weed_perception", "segmenter"): models} if stack.mapping.camera else {}
+    nodes["weed_perception", "mapper"] = MapperSettings(body=body, camera=camera, mapping=stack.mapping)
+    nodes["weed_nav", "planner"] = PlannerSettings(body=body, planning=stack.planning, coverage=stack.coverage)
+    nodes["weed_nav", "safety"] = SafetySettings(body=body, safety=stack.safety, stamped=stamped, refusal=refusal)
+    if stack.mapping.plants:
+        nodes["weed_treatment", "weeder"] = WeederSettings(body=body, boom=stack.boom, treatment=stack.treatment)
+    return nodes
+
+
+def bag_settings(stack: Stack, camera: CameraSetup) -> str:
+    """Return what a bag holds of the robot's settings, so that a replay needs none."""
+    values = stack.model_dump(mode="json", include={"model", "plant_model", "body", "mapping", "planning", "boom", "treatment"})
+    return json.dumps(values | {"camera": camera.model_dump(mode="json"), "treatment": values["treatment"] | {"log": ""}})
+
+
+def write_nodes(
+    folder: Path, settings: Settings, sim_time: bool, namespace: str = "", remappings: Mapping[str, str] | None = None
+) -> list[Node]:
+    folder.mkdir(parents=True, exist_ok=True)
+    nodes = [Node(package, name, folder / f"{name}.yaml", namespace, remappings or {}) for package, name in settings]
     for node, values in zip(nodes, settings.values(), strict=True):
-        write_parameters(node.parameters, values.model_dump(mode="json") | {"use_sim_time": node.name != "bridge"})
-    environment = private_network() | private_transport() | {"ROS_LOG_DIR": str(out / "logs" / "ros")}
-    # One thread each: the processes already outnumber the cores of a small machine.
-    return Simulation(out, environment | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, programs, nodes)
+        keeps_time = node.name in ("bridge", "player")
+        write_parameters(node.parameters, values.model_dump(mode="json") | {"use_sim_time": sim_time and not keeps_time})
+    return nodes
 
 
 def write_parameters(path: Path, values: dict[str, Any]) -> None:
@@ -146,4 +136,5 @@ def write_parameters(path: Path, values: dict[str, Any]) -> None:
     Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
     # ROS cannot tell the type of an empty list.
     flat = {key: [""] if value == [] else value for key, value in config.flatten(values).items()}
-    path.write_text(yaml.dump({"/**": {"ros__parameters": flat}}, Dumper=Dumper, allow_unicode=True), encoding="utf-8")
+    text = yaml.dump({"/**": {"ros__parameters": flat}}, Dumper=Dumper, allow_unicode=True, width=1 << 20)
+    path.write_text(text, encoding="utf-8")

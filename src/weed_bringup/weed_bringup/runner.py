@@ -1,18 +1,24 @@
-"""Starts a simulation's processes without `launch`, and leaves none behind."""
+"""Starts a graph's processes without `launch`, and leaves none behind."""
 
 import json
 import signal
 import subprocess
+import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from weed_bringup.graph import Node, Simulation
+from rich.console import Console
+
+from weed_bringup.graph import Graph, Node
 from weed_core import processes
 from weed_core.console import console
 from weed_core.errors import InputError
+from weed_core.processes import SIGNAL_FILE
 
 GRACE_S = 15.0  # After a node dies, the run goes on this long, so that the bag shows what the rest made of it.
+Children = dict[str, subprocess.Popen[bytes]]
 
 
 def node_command(node: Node) -> list[str]:
@@ -22,45 +28,61 @@ def node_command(node: Node) -> list[str]:
         prefix = get_package_prefix(node.package)
     except (ImportError, KeyError, OSError) as error:
         raise InputError("The ROS workspace is not built and sourced. Run this as ./weed in a checkout.") from error
-    return [str(Path(prefix, "lib", node.package, node.name)), "--ros-args", "--params-file", str(node.parameters)]
+    rules = [f"{ours}:={theirs}" for ours, theirs in node.remappings.items()]
+    rules += [f"__ns:=/{node.namespace.lstrip('/')}"] * bool(node.namespace)
+    options = ["--params-file", str(node.parameters), *(word for rule in rules for word in ("-r", rule))]
+    return [str(Path(prefix, "lib", node.package, node.name)), "--ros-args", *options]
 
 
-def run_simulation(simulation: Simulation) -> dict[str, Any]:
-    """Run until the referee has decided, and return its result."""
-    logs = simulation.out / "logs"
-    logs.mkdir()
-    commands = simulation.programs | {node.name: node_command(node) for node in simulation.nodes}
-    children: dict[str, subprocess.Popen[bytes]] = {}
+def run_graph(graph: Graph, quiet: bool = False) -> bool:
+    """Run until the graph's last node has exited. Say whether that was without an interrupt."""
+    logs = graph.out / "logs"
+    logs.mkdir(exist_ok=True)
+    commands = graph.programs | {node.name: node_command(node) for node in graph.nodes}
+    children: Children = {}
     interrupts: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) * (threading.current_thread() is threading.main_thread())
     handlers = {number: signal.signal(number, lambda number, _: interrupts.append(number)) for number in numbers}
     try:
         for name, command in commands.items():
-            children[name] = processes.start(command, logs / f"{name}.log", simulation.environment)
-        _wait(children, interrupts, logs)
+            children[name] = processes.start(command, logs / f"{name}.log", graph.environment)
+        with (Console(quiet=True) if quiet else console).status("") as status:
+            _wait(children, graph.last, interrupts, logs, status.update)
     finally:
+        for child in children.values():
+            child.send_signal(signal.SIGCONT)
         # Safety goes first, while the base is still there to hear its last command. Gazebo goes last.
-        for group in (["safety"], [name for name in children if name not in simulation.programs], list(children)):
+        for group in (["safety"], [name for name in children if name not in graph.programs], list(children)):
             processes.stop([children[name] for name in group if name in children], patience_s=60)
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    if not (simulation.out / "result.json").exists():
-        return {"success": False, "reason": f"The referee left no result. See {logs}."}
-    result: dict[str, Any] = json.loads((simulation.out / "result.json").read_bytes())
+    return not interrupts
+
+
+def run_simulation(graph: Graph, quiet: bool = False) -> dict[str, Any]:
+    """Run until the referee has decided, and return its result."""
+    run_graph(graph, quiet)
+    if not (graph.out / "result.json").exists():
+        return {"success": False, "reason": f"The referee left no result. See {graph.out / 'logs'}."}
+    result: dict[str, Any] = json.loads((graph.out / "result.json").read_bytes())
     return result
 
 
-def _wait(children: dict[str, subprocess.Popen[bytes]], interrupts: list[int], logs: Path) -> None:
+def _wait(children: Children, last: str, interrupts: list[int], logs: Path, show: Callable[[str], None]) -> None:
     started_s, deadline_s = time.monotonic(), None
-    watched = {name: child for name, child in children.items() if name not in ("referee", "gazebo-gui")}
-    with console.status("") as status:
-        while children["referee"].poll() is None and not interrupts:
-            now_s = time.monotonic()
-            status.update(f"Simulating, {now_s - started_s:.0f} s so far. Ctrl-C stops the robot and keeps the record.")
-            for name in [name for name, child in watched.items() if child.poll() is not None]:
-                last_words = (logs / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
-                console.print(f"{name} exited with status {watched.pop(name).returncode}. {last_words}")
-                deadline_s = deadline_s or now_s + GRACE_S
-            if deadline_s and now_s > deadline_s:
-                return
-            time.sleep(0.1)
+    watched = {name: child for name, child in children.items() if name not in (last, "gazebo-gui")}
+    while children[last].poll() is None and not interrupts:
+        now_s = time.monotonic()
+        show(f"Running, {now_s - started_s:.0f} s so far. Ctrl-C stops the robot and keeps the record.")
+        if (logs / SIGNAL_FILE).exists():  # The referee asks for a fault.
+            number, *names = json.loads((logs / SIGNAL_FILE).read_bytes())
+            for name in watched.keys() & names:
+                (watched.pop(name) if number == "SIGKILL" else watched[name]).send_signal(signal.Signals[number])
+            (logs / SIGNAL_FILE).unlink()
+        for name in [name for name, child in watched.items() if child.poll() is not None]:
+            last_words = (logs / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
+            console.print(f"{name} exited with status {watched.pop(name).returncode}. {last_words}")
+            deadline_s = deadline_s or now_s + GRACE_S
+        if deadline_s and now_s > deadline_s:
+            return
+        time.sleep(0.1)

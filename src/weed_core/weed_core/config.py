@@ -1,9 +1,11 @@
 """Typed settings, read from YAML and `KEY=VALUE` overrides."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+import itertools
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
@@ -14,6 +16,7 @@ from weed_core.files import read_bytes
 
 MAX_CONFIG_BYTES = 1 << 20
 MAX_ALIASES = 24
+MAX_COMBINATIONS = 1000
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
@@ -24,10 +27,10 @@ class Config(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_yes_as_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
             raise ValueError("Input should be a number")
-        return value
+        return [] if value == [""] else value  # ROS parameters have no empty list.
 
 
 C = TypeVar("C", bound=Config)
@@ -82,6 +85,20 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
     return values
 
 
+def parse_sweep(overrides: Iterable[str], texts: Collection[str] = ()) -> tuple[list[dict[str, Any]], list[str]]:
+    """Read `KEY=a,b,c` as three values, unless KEY is one of `texts`. Return each combination, and the swept keys."""
+    choices = {}
+    for override in overrides:
+        key, _, text = override.partition("=")
+        several = "," in text and key.strip() not in texts
+        parsed = parse_overrides([f"{key}=[{text}]" if several else override])
+        choices |= {key: value if several else [value] for key, value in parsed.items()}
+    if math.prod(map(len, choices.values())) > MAX_COMBINATIONS:
+        raise InputError(f"--set gives more than the limit of {MAX_COMBINATIONS} combinations.")
+    combinations = [dict(zip(choices, chosen, strict=True)) for chosen in itertools.product(*choices.values())]
+    return combinations, [key for key, values in choices.items() if len(values) > 1]
+
+
 def with_dotted(values: Mapping[str, Any], dotted: Mapping[str, Any]) -> dict[str, Any]:
     """Return a copy of nested `values` in which each dotted key is set."""
     result = dict(values)
@@ -95,8 +112,9 @@ def with_dotted(values: Mapping[str, Any], dotted: Mapping[str, Any]) -> dict[st
 def fields(model: type[Config], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Yield each leaf setting under its dotted key."""
     for name, field in model.model_fields.items():
-        if isinstance(field.annotation, type) and Config in field.annotation.__mro__:
-            yield from fields(field.annotation, f"{prefix}{name}.")
+        kinds = (field.annotation, *get_args(field.annotation))
+        if nested := next((kind for kind in kinds if isinstance(kind, type) and Config in kind.__mro__), None):
+            yield from fields(nested, f"{prefix}{name}.")
         else:
             yield prefix + name, field
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from weed_core.errors import InputError
 
+MAX_TEXT_BYTES = 512 << 20
+
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
     """Return a file's content, refusing one past the limit without reading it."""
@@ -15,6 +17,15 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Return the lines of a text file that are not blank, stripped, each with its number."""
+    try:
+        lines = read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -44,16 +44,19 @@ class Pose2(NamedTuple):
         return np.array([[cos, -sin, self.x], [sin, cos, self.y], [0, 0, 1]])
 
     def apply(self, points: ArrayLike) -> Floats:
-        affine = self.affine()
-        return np.asarray(points, float) @ affine[:2, :2].T + affine[:2, 2]
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        moved: Floats = np.asarray(points, float) @ np.array([[cos, sin], [-sin, cos]])
+        moved += self[:2]
+        return moved
 
     def __matmul__(self, other: "Pose2") -> "Pose2":
-        x, y = self.apply(other.xy).tolist()
-        return Pose2(x, y, wrap_angle(self.yaw + other.yaw))
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        x, y = self.x + cos * other.x - sin * other.y, self.y + sin * other.x + cos * other.y
+        return Pose2(float(x), float(y), wrap_angle(self.yaw + other.yaw))
 
     def inverse(self) -> "Pose2":
-        x, y = Pose2(yaw=-self.yaw).apply(-self.xy).tolist()
-        return Pose2(x, y, -self.yaw)
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return Pose2(float(-cos * self.x - sin * self.y), float(sin * self.x - cos * self.y), -self.yaw)
 
     def driven(self, speed_mps: float, turn_radps: float, duration_s: float) -> "Pose2":
         """Return the pose after following an arc."""
@@ -74,6 +77,13 @@ def quaternion(transform: Floats) -> tuple[float, float, float, float]:
     """Return the rotation of a transform as (x, y, z, w)."""
     w, x, y, z = mat2quat(transform[:3, :3]).tolist()
     return x, y, z, w
+
+
+def placed(poses: ArrayLike, points: Floats) -> Floats:
+    """Return points of the robot's frame at each of some (x, y, yaw), pose by pose, as one list."""
+    x, y, yaw = np.transpose(poses)[..., None]
+    moved: Floats = (x + 1j * y + np.exp(1j * yaw) * (points @ [1, 1j])).reshape(-1, 1).view(float)
+    return moved
 
 
 def arc_lengths(points: Floats) -> Floats:

@@ -1,15 +1,14 @@
 """Image files and the colours in which masks are shown."""
 
-import io
-import warnings
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 from weed_core.errors import InputError
 from weed_core.files import read_bytes
@@ -19,9 +18,12 @@ Pixels: TypeAlias = NDArray[np.uint8]
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 MAX_IMAGE_BYTES = 512 << 20
 MAX_IMAGE_PIXELS = 150_000_000
+_ORIENTATION = 0x0112
+Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
 CLASS_COLOURS = {
     "soil": (110, 85, 60),
     "floor": (200, 200, 200),
+    "turf": (90, 120, 70),
     "crop": (0, 220, 70),
     "weed": (255, 40, 40),
     "obstacle": (60, 110, 255),
@@ -29,25 +31,43 @@ CLASS_COLOURS = {
 }
 
 
-def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:
-    """Decode a file to RGB, turned as its EXIF tag says. `flags` are OpenCV's; one channel stays one."""
-    data = read_bytes(path, MAX_IMAGE_BYTES)
+@contextlib.contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Open a file with Pillow, which reads only its header. Damage that shows within the block is named too."""
     too_large = InputError(f"{path} has more than the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels.")
-    unreadable = InputError(f"{path} is not a readable image: it is damaged, cut short or of another type.")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            width, height = Image.open(io.BytesIO(data)).size  # Reads the header only.
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                raise too_large
+            yield image
     except Image.DecompressionBombError as error:
         raise too_large from error
-    except (OSError, ValueError) as error:
-        raise unreadable from error
-    if width * height > MAX_IMAGE_PIXELS:
-        raise too_large
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except InputError:
+        raise
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path} is not a readable image: it is missing, damaged or of another type.") from error
+
+
+def decode_image(data: bytes, flags: int = cv2.IMREAD_COLOR) -> Pixels:
+    """Decode to RGB, turned as the EXIF tag says. `flags` are OpenCV's; one channel stays one."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if len(data) else None
     if pixels is None:
-        raise unreadable
+        raise OSError("The image cannot be decoded.")
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:
+    data = read_bytes(path, MAX_IMAGE_BYTES)
+    with open_image(path):
+        return decode_image(data, flags)
+
+
+def upright_like(photo: Path, mask: Pixels) -> Pixels:
+    """Turn a mask as a photo's EXIF tag turns that photo."""
+    turned = Image.fromarray(mask)
+    with open_image(photo) as image:
+        turned.getexif()[_ORIENTATION] = image.getexif().get(_ORIENTATION, 1)
+    return np.array(ImageOps.exif_transpose(turned))
 
 
 def encode_image(pixels: Pixels, suffix: str, jpeg_quality: int = 90) -> bytes:

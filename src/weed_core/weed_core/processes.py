@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+SIGNAL_FILE = "signal"  # Among the logs, a child's request to its parent to signal some others.
 _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
 

@@ -1,17 +1,60 @@
-"""Scores a model on labelled images."""
+"""Scores a model of any task on labelled images."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from weed_eval.dataset import Dataset, Sample
+import numpy as np
+
+from weed_core.images import Pixels, read_image, resize, resize_mask
+from weed_eval.dataset import Dataset
+from weed_eval.labels.discovery import Sample
+from weed_eval.limited_view import LimitedView, limit_view
 from weed_eval.metrics import Scores
+from weed_eval.tiles import read_tiles
 from weed_perception import Segmenter
+from weed_perception.boxes import paint
+
+HEADLINES = {"segmentation": "miou", "tiles": "mcc", "boxes": "map50"}
 
 
-def evaluate(segmenter: Segmenter, dataset: Dataset, samples: Iterable[Sample]) -> dict[str, Any]:
-    """Return every metric, at the labels' resolution."""
-    scores = Scores(segmenter.classes)
+def predictions(
+    segmenter: Segmenter,
+    dataset: Dataset,
+    samples: Iterable[Sample],
+    view: LimitedView = "none",
+    segment: Callable[[Pixels], Pixels] | None = None,
+) -> Iterator[tuple[Pixels, Pixels, Pixels]]:
+    """Yield each image as the model saw it, its label and the model's mask. For tiles, a pixel of those is a tile."""
+    rng, classes, tile_px = np.random.default_rng(0), segmenter.classes, segmenter.info.tile_px
     for sample in samples:
-        rgb, label = dataset.read(sample, segmenter.classes)
-        scores.add(label, segmenter(rgb))
+        if segmenter.info.task == "tiles":
+            columns, rows = (side // tile_px for side in segmenter.input_size)
+            rgb, label = read_tiles(dataset, sample, classes, columns, rows)
+            frame = np.tile(resize(rgb, (tile_px, tile_px)), (rows, columns, 1)) if label.size == 1 else rgb
+            yield rgb, label, resize_mask(segmenter(frame), label.shape[::-1])
+        elif segmenter.info.task == "boxes":
+            rgb = read_image(sample.image)
+            yield rgb, paint(dataset.boxes(sample, classes), rgb.shape[1::-1]), segmenter(rgb)
+        else:
+            rgb, label = dataset.read(sample, classes)
+            rgb = limit_view(rgb, label, view, rng)
+            yield rgb, label, (segment or segmenter)(rgb)
+
+
+def evaluate(
+    segmenter: Segmenter,
+    dataset: Dataset,
+    samples: Iterable[Sample],
+    view: LimitedView = "none",
+    segment: Callable[[Pixels], Pixels] | None = None,
+) -> dict[str, Any]:
+    """Return every metric of the model's task, at the labels' resolution. `segment` may refine the model's masks."""
+    if segmenter.info.task == "boxes":
+        from weed_eval.box_metrics import box_scores
+
+        pairs = [(dataset.boxes(s, segmenter.classes), segmenter.detect(read_image(s.image), 0.01)) for s in samples]
+        return box_scores([truth for truth, _ in pairs], [found for _, found in pairs], segmenter.classes)
+    scores = Scores(segmenter.classes, boundaries=segmenter.info.task == "segmentation")
+    for _, label, mask in predictions(segmenter, dataset, samples, view, segment):
+        scores.add(label, mask)
     return scores.summary()

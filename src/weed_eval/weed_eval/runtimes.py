@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +18,26 @@ from weed_core.images import Pixels
 Network = Callable[[Pixels], NDArray]
 
 
-def onnx_runtime(path: Path, batch: Pixels) -> Iterator[tuple[str, Network]]:
+def quantise(path: Path, quantised: Path, batches: Sequence[Pixels], per_channel: bool = False) -> None:
+    """Write a model with 8-bit weights and activations, whose ranges come from `batches`."""
+
     class Calibration(quantization.CalibrationDataReader):
         def __init__(self) -> None:
-            self.left = [{"image": batch}]
+            self.left = [{"image": np.array(batch)} for batch in batches]
 
         def get_next(self) -> dict[str, Pixels] | None:
             return self.left.pop() if self.left else None
 
-    quantised = path.with_suffix(".int8.onnx")
-    logging.disable(logging.WARNING)  # Advice on accuracy, which does not bear on the time.
-    quantization.quantize_static(path, quantised, Calibration(), activation_type=quantization.QuantType.QUInt8)
+    logging.disable(logging.WARNING)  # Advice on preprocessing, which these graphs do not need.
+    quantization.quantize_static(
+        path, quantised, Calibration(), activation_type=quantization.QuantType.QUInt8, per_channel=per_channel
+    )
     logging.disable(logging.NOTSET)
+
+
+def onnx_runtime(path: Path, batch: Pixels) -> Iterator[tuple[str, Network]]:
+    quantised = path.with_suffix(".int8.onnx")
+    quantise(path, quantised, [batch])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     for precision, file in (("fp32", path), ("int8", quantised)):

@@ -1,20 +1,17 @@
 """Optimal paths on a cost grid: 8 neighbours, no cut corners."""
 
-import heapq
-import math
+import threading
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from weed_core.errors import InputError
-from weed_core.geometry import arc_lengths
-from weed_core.grid import BLOCKED
+from weed_core.grid import BLOCKED, MAX_SIDE
+from weed_nav import search
 
-COST_PER_DOUBLING = 25.0  # A step into a cell costs its length times 1 + cost / 25.
-_SQRT2 = math.sqrt(2)
-_MOVES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+_MAX_TAG = 1 << 25
 
 
 class NoPathError(Exception):
@@ -30,90 +27,63 @@ class GridPath:
 
 
 class GridPlanner:
-    """Plans on `costs[y, x]`: 0 is free, up to 99 is risky, and 100 or more is blocked."""
+    """Plans on `costs[y, x]`: 0 is free, up to 99 is risky, and 100 or more is blocked.
+
+    Keep one for many queries. Threads may share it, and other threads run while it searches.
+    """
 
     def __init__(self, costs: ArrayLike) -> None:
+        self._lock, self._tag = threading.Lock(), 0
+        self._buffers = self._new_buffers(0, 0)
+        self.set_costs(costs)
+
+    def set_costs(self, costs: ArrayLike) -> None:
+        """Change the grid, and keep the buffers."""
         values = np.asarray(costs)
         if values.ndim != 2 or values.dtype != np.uint8:
             raise InputError(f"costs must be a 2D uint8 array, not {values.ndim}D {values.dtype}.")
-        self._costs = np.pad(values, 1, constant_values=BLOCKED)  # The border spares the search its bounds checks.
+        if max(values.shape) > MAX_SIDE:
+            raise InputError(f"costs has more than the limit of {MAX_SIDE} cells a side.")
+        padded = np.full(np.add(values.shape, 2), BLOCKED, np.uint8)  # The border spares the search its bounds checks.
+        padded[1:-1, 1:-1] = values
+        flat, width, is_open = padded.ravel(), padded.shape[1], padded < BLOCKED
+        with self._lock:
+            # Without cut corners, two cells are joined exactly if steps to 4 neighbours join them.
+            self._regions = cv2.connectedComponents(is_open.view(np.uint8), connectivity=4)[1]
+            self._costs, self._moves = flat, search.allowed_moves(flat, width)
+            risky = np.count_nonzero(is_open) + np.count_nonzero(padded) > padded.size
+            self._jumps = np.empty((0, 4), np.int16) if risky else search.jump_table(flat, width)
+            longest_edge = 8 if risky else 1.5 * max(padded.shape)
+            ring = 1 << int(2 * longest_edge * search.BUCKETS_PER_CELL + 2).bit_length()
+            if padded.size > len(self._buffers.state):
+                self._buffers = self._new_buffers(padded.size, 1 << 16)
+            self._buffers = self._buffers._replace(heads=np.empty(ring, np.int32))
 
     def plan(self, start: tuple[int, int], goal: tuple[int, int]) -> GridPath:
         """Return the cheapest path between two (x, y) cells, or raise NoPathError."""
-        height, width = self._costs.shape
-        ends = []
-        for name, (x, y) in (("start", start), ("goal", goal)):
-            if not (0 <= x < width - 2 and 0 <= y < height - 2):
-                raise InputError(f"The {name} ({x}, {y}) is outside the {width - 2}×{height - 2} grid.")
-            if self._costs[int(y) + 1, int(x) + 1] >= BLOCKED:
-                raise NoPathError(f"The {name} ({x}, {y}) is blocked.")
-            ends.append((int(y) + 1) * width + int(x) + 1)
-        cells = _search(self._costs.ravel(), width, *ends)
-        if not len(cells):
-            raise NoPathError("Obstacles cut the goal off from the start.")
-        points = np.column_stack([cells % width, cells // width]) - 1
-        return GridPath(points, float(arc_lengths(points)[-1]))
+        with self._lock:
+            height, width = self._regions.shape
+            ends, regions = [], []
+            for name, (x, y) in (("start", start), ("goal", goal)):
+                if not (0 <= x < width - 2 and 0 <= y < height - 2):
+                    raise InputError(f"The {name} ({x}, {y}) is outside the {width - 2}×{height - 2} grid.")
+                ends.append((int(y) + 1) * width + int(x) + 1)
+                regions.append(self._regions.item(ends[-1]))
+                if not regions[-1]:
+                    raise NoPathError(f"The {name} ({x}, {y}) is blocked.")
+            if regions[0] != regions[1]:
+                raise NoPathError("Obstacles cut the goal off from the start.")
+            while not search.search(self._costs, self._moves, self._jumps, width, *ends, self._buffers, self._new_tag()):
+                self._buffers = self._buffers._replace(entries=np.empty((8 * len(self._buffers.entries), 2), np.int32))
+            return GridPath(*search.trace(self._buffers.parent, width, *ends))
 
+    def _new_tag(self) -> int:
+        if self._tag == _MAX_TAG:
+            self._tag = self._buffers.state[:] = 0
+        self._tag += 1
+        return self._tag
 
-@njit(cache=True)
-def _search(costs: NDArray[np.uint8], width: int, start: int, goal: int) -> NDArray[np.int64]:
-    spent = np.full(len(costs), np.inf)
-    came_by = np.zeros(len(costs), np.uint8)
-    closed = np.zeros(len(costs), np.bool_)
-    goal_y, goal_x = divmod(goal, width)
-    spent[start] = 0.0
-    frontier = [(0.0, start)]
-    while frontier and not closed[goal]:
-        cell = heapq.heappop(frontier)[1]
-        if closed[cell]:
-            continue
-        closed[cell] = True
-        y, x = divmod(cell, width)
-        for move in range(8):
-            dx, dy = _MOVES[move, 0], _MOVES[move, 1]
-            other = cell + dy * width + dx
-            if closed[other] or max(costs[other], costs[cell + dx], costs[cell + dy * width]) >= BLOCKED:
-                continue
-            total = spent[cell] + (1.0 if move < 4 else _SQRT2) * (1 + costs[other] / COST_PER_DOUBLING)
-            if total < spent[other]:
-                spent[other], came_by[other] = total, move
-                across, along = abs(x + dx - goal_x), abs(y + dy - goal_y)
-                # The tiny excess breaks ties towards the goal.
-                remaining = (max(across, along) + (_SQRT2 - 1) * min(across, along)) * (1 + 1e-10)
-                heapq.heappush(frontier, (total + remaining, other))
-    if not closed[goal]:
-        return np.empty(0, np.int64)
-    cells = [goal]
-    while cells[-1] != start:
-        move = came_by[cells[-1]]
-        cells.append(cells[-1] - _MOVES[move, 1] * width - _MOVES[move, 0])
-    return np.array(cells[::-1])
-
-
-@njit(cache=True)
-def straighten(costs: NDArray[np.uint8], points: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Keep only the corners of a path that a straight line cannot skip at no higher cost."""
-    spent = np.zeros(len(points))
-    for index in range(1, len(points)):
-        spent[index] = spent[index - 1] + _line_cost(costs, points[index - 1], points[index])
-    kept = [0]
-    while kept[-1] < len(points) - 1:
-        here, there = kept[-1], len(points) - 1
-        while there > here + 1 and _line_cost(costs, points[here], points[there]) > spent[there] - spent[here] + 1e-6:
-            there -= max(1, (there - here) // 12)
-        kept.append(there)
-    return points[np.array(kept)]
-
-
-@njit(cache=True)
-def _line_cost(costs: NDArray[np.uint8], start: NDArray[np.int64], end: NDArray[np.int64]) -> float:
-    dx, dy = end[0] - start[0], end[1] - start[1]
-    steps, total = max(abs(dx), abs(dy)), 0.0
-    x, y = start[0], start[1]
-    for step in range(1, steps + 1):
-        next_x, next_y = round(start[0] + dx * step / steps), round(start[1] + dy * step / steps)
-        if max(costs[next_y, next_x], costs[y, next_x], costs[next_y, x]) >= BLOCKED:
-            return math.inf
-        x, y = next_x, next_y
-        total += 1 + costs[y, x] / COST_PER_DOUBLING
-    return total * math.hypot(dx, dy) / steps
+    @staticmethod
+    def _new_buffers(cells: int, entries: int) -> search.Buffers:
+        indices = np.zeros(cells, np.int32), np.empty(cells, np.int32), np.empty(0, np.int32)
+        return search.Buffers(np.empty(cells), *indices, np.empty((entries, 2), np.int32))

@@ -1,82 +1,78 @@
-"""Simulates and scores one way of following the path. Positions are in the frame of the local grid."""
+"""Simulates and scores sequences of controls. Positions are in the frame of the local grid.
+
+A control is a cruising speed, a sideways offset from the path, and a steering angle to add to that of pure pursuit.
+So every sample follows the path, and the samples are spent on how.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from weed_core.geometry import Floats
 from weed_core.robot import STEERING_BASE_M, STEERING_MIN_SPEED_MPS
+from weed_nav.footprint import Clearance, footprint_clearance, kernel
 
 STEP_S = 0.1
 STEPS = 30
-MAX_STEERING_RAD = 0.9
+UNSAFE = -1e9
+KNOT_STEPS = np.array([0, 5, 10, 17, STEPS - 1])
 # Rewards are in metres of progress along the path.
 _DISCOUNT = 0.96
 _TIGHT_M, _TIGHT_COST = 0.3, 0.7
 _OFF_PATH_COST = 0.2
 _DEAD_END_COST = 0.3
-_PERSON_COST, _PERSON_COST_STANDING = 4.0, 0.1
+_PERSON_COST, _PERSON_COST_STANDING = 10.0, 0.1
 # The gap to a predicted person grows with the time ahead, and by a share of the distance that they will have walked.
 _PERSON_DOUBT_MPS, _PERSON_DOUBT_SHARE = 0.05, 0.12
 
 
 class Limits(NamedTuple):
+    """`box_m` is the footprint's rear, right, front and left."""
+
     accel_mps2: float
     turn_radps: float
     turn_accel_radps2: float
+    curvature_per_m: float
     steering_radps: float
-    half_length_m: float
-    half_width_m: float
+    box_m: tuple[float, float, float, float]
     margin_m: float
     person_gap_m: float
+    view_slope: float
 
 
 class Surroundings(NamedTuple):
-    """`people` has rows of (x, y, vx, vy, radius), and `path` is evenly spaced."""
+    """`path` is evenly spaced, and only wheels must avoid `crops`.
 
-    clearance_m: NDArray[np.float32]
-    unseen: NDArray[np.bool_]
-    resolution_m: float
-    outline_m: Floats
+    `people` has rows of x, y, vx, vy, radius, the time unseen, and the velocity that they might add unseen.
+    """
+
+    obstacles: Clearance
+    unseen: Clearance
+    crops: Clearance
     people: Floats
     path: Floats
 
 
-@njit(cache=True)
-def footprint_clearance(world: Surroundings, x: float, y: float, yaw: float) -> tuple[float, int]:
-    """Return the distance from the footprint's outline to a blocked cell, and how many of its points are unseen."""
-    cos, sin, field = math.cos(yaw), math.sin(yaw), world.clearance_m
-    least, unseen = math.inf, 0
-    for index in range(len(world.outline_m)):
-        forward, left = world.outline_m[index, 0], world.outline_m[index, 1]
-        column = (x + cos * forward - sin * left) / world.resolution_m - 0.5
-        row = (y + sin * forward + cos * left) / world.resolution_m - 0.5
-        if not (0 <= column < field.shape[1] - 1 and 0 <= row < field.shape[0] - 1):
-            unseen += 1
-            continue
-        unseen += world.unseen[int(row + 0.5), int(column + 0.5)]
-        i, j = int(row), int(column)
-        down, right = row - i, column - j
-        upper = field[i, j] * (1 - right) + field[i, j + 1] * right
-        lower = field[i + 1, j] * (1 - right) + field[i + 1, j + 1] * right
-        least = min(least, upper * (1 - down) + lower * down)
-    return least - world.resolution_m / 2, unseen
+@kernel
+def clearances(world: Surroundings, x: float, y: float, cos: float, sin: float) -> tuple[float, float, float]:
+    """Return the distances to an obstacle, to unseen ground, and from the wheels to a crop."""
+    crops_m = footprint_clearance(world.crops, x, y, cos, sin, 0.0) if len(world.crops.outline_m) else 1e3
+    unseen_m = footprint_clearance(world.unseen, x, y, cos, sin, 0.0)
+    return footprint_clearance(world.obstacles, x, y, cos, sin, _TIGHT_M), unseen_m, crops_m
 
 
-@njit(cache=True)
+@kernel
 def lookahead_m(speed: float) -> float:
-    return 0.45 + 0.35 * speed
+    return 0.3 + 0.45 * speed
 
 
-@njit(cache=True)
-def _locate(path: Floats, index: int, x: float, y: float) -> tuple[int, float, float]:
+@kernel
+def _locate(path: Floats, spacing: float, index: int, x: float, y: float) -> tuple[int, float, float]:
     """Move `index` on to the path segment beside a point. Return it, and the distances along and from the path."""
     while True:
         dx, dy = path[index + 1, 0] - path[index, 0], path[index + 1, 1] - path[index, 1]
-        spacing = max(math.hypot(dx, dy), 1e-9)
         along = ((x - path[index, 0]) * dx + (y - path[index, 1]) * dy) / spacing
         if along < spacing or index == len(path) - 2:
             aside = ((y - path[index, 1]) * dx - (x - path[index, 0]) * dy) / spacing
@@ -84,117 +80,122 @@ def _locate(path: Floats, index: int, x: float, y: float) -> tuple[int, float, f
         index += 1
 
 
-@njit(cache=True)
-def _pursue(path: Floats, index: int, offset_m: float, x: float, y: float, yaw: float, speed: float) -> float:
-    """Return the steering angle towards a point ahead on the path, moved left by `offset_m`."""
-    spacing = max(math.hypot(path[1, 0] - path[0, 0], path[1, 1] - path[0, 1]), 1e-9)
+@kernel
+def _pursue(path: Floats, spacing: float, index: int, offset_m: float, x: float, y: float, cos: float, sin: float, speed: float) -> float:
+    """Return the curvature towards a point ahead on the path, moved left by `offset_m`."""
     ahead = min(index + 1 + int(lookahead_m(speed) / spacing), len(path) - 1)
-    fade = min(1.0, (len(path) - 1 - ahead) * spacing)  # Every offset ends at the goal.
-    dx = path[ahead, 0] - (path[ahead, 1] - path[ahead - 1, 1]) / spacing * offset_m * fade - x
-    dy = path[ahead, 1] + (path[ahead, 0] - path[ahead - 1, 0]) / spacing * offset_m * fade - y
-    curvature = 2 * (dy * math.cos(yaw) - dx * math.sin(yaw)) / max(dx * dx + dy * dy, 1e-4)
-    return _clamp(math.atan(STEERING_BASE_M * curvature), MAX_STEERING_RAD)
+    shift = offset_m * min(1.0, (len(path) - 1 - ahead) * spacing) / spacing  # Every offset ends at the goal.
+    dx = path[ahead, 0] - (path[ahead, 1] - path[ahead - 1, 1]) * shift - x
+    dy = path[ahead, 1] + (path[ahead, 0] - path[ahead - 1, 0]) * shift - y
+    left, squared = dy * cos - dx * sin, max(dx * dx + dy * dy, 1e-4)
+    return 2 * left / squared if dx * cos + dy * sin > 0 else math.copysign(2 / math.sqrt(squared), left)
 
 
-@njit(cache=True)
+@kernel
 def _clamp(value: float, limit: float) -> float:
     return max(-limit, min(limit, value))
 
 
-@njit(cache=True)
-def _respond(
-    limits: Limits, speed: float, steering: float, wanted_speed: float, wanted_steering: float, step_s: float
-) -> tuple[float, float]:
-    """Move speed and steering towards what is wanted, as far as the limits allow in one step."""
-    turn = speed * math.tan(steering) / STEERING_BASE_M
-    turn_step = limits.turn_accel_radps2 * step_s
-    curvature = max(abs(math.tan(steering)) / STEERING_BASE_M, 1e-9)
-    wanted_speed = min(wanted_speed, limits.turn_radps / curvature)
+@kernel
+def _respond(limits: Limits, speed: float, curvature: float, wanted_speed: float, wanted: float, step_s: float) -> tuple[float, float]:
+    """Move speed and curvature towards what is wanted, as far as the limits allow in one step."""
+    turn, turn_step, bend = speed * curvature, limits.turn_accel_radps2 * step_s, max(abs(curvature), 1e-9)
+    wanted = _clamp(wanted, limits.curvature_per_m)
+    wanted_speed = min(wanted_speed, limits.turn_radps / max(bend, abs(wanted)))
     # A change of speed on an arc uses up part of the angular acceleration; steering gets the rest.
-    speed += _clamp(wanted_speed - speed, min(limits.accel_mps2 * step_s, 0.7 * turn_step / curvature))
+    speed += _clamp(wanted_speed - speed, min(limits.accel_mps2 * step_s, 0.7 * turn_step / bend))
     if speed < 1e-6:
-        return 0.0, steering
+        return 0.0, curvature
     if speed > STEERING_MIN_SPEED_MPS:
-        wanted_steering = steering + _clamp(wanted_steering - steering, limits.steering_radps * step_s)
-    wanted_turn = _clamp(speed * math.tan(wanted_steering) / STEERING_BASE_M, limits.turn_radps)
-    return speed, math.atan(STEERING_BASE_M * (turn + _clamp(wanted_turn - turn, turn_step)) / speed)
+        # The steering angle's slope is least at the larger curvature, so using the smaller keeps within the rate.
+        least = 0.0 if wanted * curvature < 0 else min(abs(wanted), abs(curvature))
+        room = limits.steering_radps * step_s * (1 + (STEERING_BASE_M * least) ** 2) / STEERING_BASE_M
+        wanted = curvature + _clamp(wanted - curvature, room)
+    return speed, (turn + _clamp(_clamp(speed * wanted, limits.turn_radps) - turn, turn_step)) / speed
 
 
-@njit(cache=True)
-def _intrusion(people: Floats, limits: Limits, x: float, y: float, yaw: float, time_s: float) -> float:
-    cos, sin, total = math.cos(yaw), math.sin(yaw), 0.0
+@kernel
+def _intrusion(people: Floats, hidden_s: Floats, limits: Limits, x: float, y: float, cos: float, sin: float, time_s: float) -> float:
+    """Also count up, in `hidden_s`, how long each person has been out of view. They may have hurried all that time."""
+    rear, right, front, left = limits.box_m
+    total = 0.0
     for index in range(len(people)):
         dx, dy = people[index, 0] + people[index, 2] * time_s - x, people[index, 1] + people[index, 3] * time_s - y
-        ahead = max(abs(cos * dx + sin * dy) - limits.half_length_m, 0.0)
-        aside = max(abs(cos * dy - sin * dx) - limits.half_width_m, 0.0)
-        gap = math.hypot(ahead, aside) - people[index, 4]
-        doubt_mps = _PERSON_DOUBT_MPS + _PERSON_DOUBT_SHARE * math.hypot(people[index, 2], people[index, 3])
-        total += max(limits.person_gap_m + doubt_mps * time_s - gap, 0.0) ** 2
+        in_view = abs(cos * dy - sin * dx) < limits.view_slope * (cos * dx + sin * dy)
+        hidden_s[index] = 0.0 if in_view and not people[index, 5] else hidden_s[index] + STEP_S
+        hurry_x, hurry_y = people[index, 6], people[index, 7]
+        nearest_s = max(0.0, min(hidden_s[index], -(dx * hurry_x + dy * hurry_y) / (hurry_x**2 + hurry_y**2 + 1e-9)))
+        dx, dy = dx + hurry_x * nearest_s, dy + hurry_y * nearest_s
+        ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
+        squared = max(rear - ahead, ahead - front, 0.0) ** 2 + max(right - aside, aside - left, 0.0) ** 2
+        doubt_mps = _PERSON_DOUBT_MPS + _PERSON_DOUBT_SHARE * math.sqrt(people[index, 2] ** 2 + people[index, 3] ** 2)
+        total += max(limits.person_gap_m + doubt_mps * time_s + people[index, 4] - math.sqrt(squared), 0.0) ** 2
     return total
 
 
-@njit(cache=True)
-def roll_out(
-    world: Surroundings,
-    limits: Limits,
-    state: Floats,
-    first_step_s: float,
-    cruise: float,
-    offset_m: float,
-    trace: Floats,
-) -> float:
-    """Follow the path from `state` (x, y, yaw, speed, steering), writing each next state to `trace`.
-
-    Return the reward, which is -inf if the robot could not stop short of a blocked or unseen cell.
-    """
-    x, y, yaw, speed, steering = state[0], state[1], state[2], state[3], state[4]
-    clearance, unseen_now = footprint_clearance(world, x, y, yaw)
-    margin = min(limits.margin_m, clearance - 1e-3)  # From a tight spot, any move that is no tighter is allowed.
+@kernel
+def _roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: float, knots: Floats, trace: Floats, hidden_s: Floats) -> float:
+    x, y, speed, curvature = state[0], state[1], state[3], state[4]
+    cos, sin = math.cos(state[2]), math.sin(state[2])
+    clearance, unseen, crops = clearances(world, x, y, cos, sin)
+    # From a tight spot, any move that is no tighter is allowed.
+    margin, least_unseen, least_crops = min(limits.margin_m, clearance - 1e-3), min(0.0, unseen - 1e-3), min(0.0, crops - 1e-3)
     path = world.path
-    length = (len(path) - 1) * math.hypot(path[1, 0] - path[0, 0], path[1, 1] - path[0, 1])
-    index, progress, _ = _locate(path, 0, x, y)
-    reward, driven, weight = 0.0, 0.0, 1.0
+    spacing = max(math.hypot(path[1, 0] - path[0, 0], path[1, 1] - path[0, 1]), 1e-9)
+    length = (len(path) - 1) * spacing
+    index, progress, _ = _locate(path, spacing, 0, x, y)
+    reward, driven, weight, knot = 0.0, 0.0, 1.0, 0
     for step in range(STEPS):
-        wanted_steering = _pursue(path, index, offset_m, x, y, yaw, speed)
-        wanted_speed = min(
-            cruise, 0.35 + 8 * max(clearance, 0.0), math.sqrt(limits.accel_mps2 * max(length - progress, 0.0))
-        )
-        speed, steering = _respond(
-            limits, speed, steering, wanted_speed, wanted_steering, STEP_S if step else first_step_s
-        )
+        knot += step > KNOT_STEPS[knot + 1]
+        share = (step - KNOT_STEPS[knot]) / (KNOT_STEPS[knot + 1] - KNOT_STEPS[knot])
+        cruise = knots[knot, 0] + share * (knots[knot + 1, 0] - knots[knot, 0])
+        offset_m = knots[knot, 1] + share * (knots[knot + 1, 1] - knots[knot, 1])
+        extra = (knots[knot, 2] + share * (knots[knot + 1, 2] - knots[knot, 2])) / STEERING_BASE_M
+        wanted = _pursue(path, spacing, index, offset_m, x, y, cos, sin, speed) + extra
+        to_end = math.sqrt(min(limits.accel_mps2, 2.0) * max(length - progress, 0.0))
+        wanted_speed = min(cruise, 0.35 + 8 * max(clearance, 0.0), to_end)
+        speed, curvature = _respond(limits, speed, curvature, wanted_speed, wanted, STEP_S if step else first_step_s)
         distance = speed * STEP_S
-        turned = distance * math.tan(steering) / STEERING_BASE_M
-        x, y, yaw = x + distance * math.cos(yaw + turned / 2), y + distance * math.sin(yaw + turned / 2), yaw + turned
-        for column, value in enumerate((x, y, yaw, speed, steering)):
-            trace[step:, column] = value
-        clearance, unseen = footprint_clearance(world, x, y, yaw)
-        if clearance < margin or unseen > unseen_now:
-            if driven < trace[0, 3] * (STEP_S + trace[0, 3] / (2 * limits.accel_mps2)):
-                return -math.inf
-            return reward - weight * _DEAD_END_COST * speed * (clearance < margin)
-        driven += distance
-        before = progress
-        index, progress, aside = _locate(path, index, x, y)
+        # In parts, where a whole step could carry the outline over something thin.
+        parts = 1 + int(min(distance / max(2 * min(clearance, unseen + 0.1), 0.1), 8))
+        half = distance * curvature / parts / 2
+        half_cos, half_sin = (1 - half * half / 4) / (1 + half * half / 4), half / (1 + half * half / 4)
+        for _ in range(parts * (speed > 0)):
+            cos, sin = cos * half_cos - sin * half_sin, sin * half_cos + cos * half_sin
+            x, y = x + distance / parts * cos, y + distance / parts * sin
+            cos, sin = cos * half_cos - sin * half_sin, sin * half_cos + cos * half_sin
+            clearance, unseen, crops = clearances(world, x, y, cos, sin)
+            if clearance < margin or unseen < least_unseen or crops < least_crops:
+                first_speed = trace[0, 2] if step else speed
+                if driven < first_speed * (STEP_S + first_speed / (2 * limits.accel_mps2)):
+                    return UNSAFE
+                for later in range(step, STEPS):
+                    trace[later, 0], trace[later, 1] = trace[step - 1, 0], trace[step - 1, 1]
+                    waiting = _PERSON_COST_STANDING * _intrusion(world.people, hidden_s, limits, x, y, cos, sin, later * STEP_S)
+                    reward -= weight * waiting
+                return reward - weight * _DEAD_END_COST * speed * (clearance < margin)
+        trace[step, 0], trace[step, 1], trace[step, 2], trace[step, 3] = x, y, speed, curvature
+        driven, before = driven + distance, progress
+        index, progress, aside = _locate(path, spacing, index, x, y)
         tightness = max(1 - clearance / _TIGHT_M, 0.0) ** 2
         people_cost = _PERSON_COST if speed > 0 else _PERSON_COST_STANDING
         reward += weight * (
-            progress
-            - before
+            min(progress - before, distance)  # The inside of a bend is no short cut.
             - distance * (_TIGHT_COST * tightness + _OFF_PATH_COST * min(aside, 1.0))
-            - people_cost * _intrusion(world.people, limits, x, y, yaw, (step + 1) * STEP_S)
+            - people_cost * _intrusion(world.people, hidden_s, limits, x, y, cos, sin, (step + 1) * STEP_S)
         )
         weight *= _DISCOUNT
     return reward
 
 
 @njit(cache=True)
-def roll_out_all(
-    world: Surroundings, limits: Limits, state: Floats, first_step_s: float, samples: Floats
-) -> tuple[Floats, Floats]:
-    """Return the reward and the trace of each (cruise speed, offset) sample."""
-    rewards, traces = np.empty(len(samples)), np.empty((len(samples), STEPS, 5))
+def roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: float, samples: Floats) -> tuple[Floats, Floats]:
+    """Drive each of N×knots×3 samples from `state` (x, y, yaw, speed, curvature).
+
+    Return the rewards, which are UNSAFE where the robot could not stop short of a blocked or unseen cell, and each
+    step's (x, y, speed, curvature).
+    """
+    rewards, traces = np.empty(len(samples)), np.zeros((len(samples), STEPS, 4))
     for index in range(len(samples)):
-        rewards[index] = roll_out(
-            world, limits, state, first_step_s, samples[index, 0], samples[index, 1], traces[index]
-        )
+        rewards[index] = _roll_out(world, limits, state, first_step_s, samples[index], traces[index], world.people[:, 5].copy())
     return rewards, traces

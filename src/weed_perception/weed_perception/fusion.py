@@ -1,87 +1,140 @@
-"""Evidence about the ground, summed over time in a window that rolls with the robot."""
+"""Evidence about the ground, summed over time: the camera's, a range sensor's, and where the crop stands."""
+
+import math
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.geometry import Floats, Pose2
-from weed_core.grid import BLOCKED, UNKNOWN, Grid, risk
-from weed_perception.projection import GroundProjector, GroundView
+from weed_core.grid import UNKNOWN, Grid
+from weed_core.images import Pixels
+from weed_perception.projection import GroundProjector, GroundRaster, GroundView
 from weed_perception.roles import Role
+from weed_perception.rolling import Rolling, weight
 
 # Evidence per frame at close range, where seeing open ground counts -1.
-CROP_EVIDENCE, FOOT_EVIDENCE = 2.0, 2.0
+CROP_EVIDENCE, FOOT_EVIDENCE, HIT_EVIDENCE = 2.0, 2.0, 3.0
 EVIDENCE_LIMITS = (-2.0, 4.0)
 BLOCKED_ABOVE, SEEN_ABOVE, CERTAIN_ABOVE = 0.7, 0.4, 3.0
 HALF_WEIGHT_M = 2.5
 # Crops stand up, so from afar they land well behind their true place; small ones also pass for weeds and back.
 CROP_HALF_WEIGHT_M = 1.6
+CROP_MEMORY = 12.0  # Close looks. Standing still must not outweigh all the other angles.
+CROP_FADE_M, CROP_FADE_RAD = 2.0, 0.8  # Odometry drifts, most of all in a turn, so old looks are out of place.
+Marks = NDArray[np.bool_]
 
 
-def _weight(ranges_m: NDArray, half_weight_m: float, power: int) -> NDArray[np.float32]:
-    return (1 / (1 + (ranges_m / half_weight_m) ** power)).astype(np.float32)
+def _accumulate(plane: NDArray[np.float32], update: NDArray[np.float32]) -> None:
+    np.clip(plane + update, *EVIDENCE_LIMITS, out=plane)
 
 
-class FusedGround:
-    """Cells are fixed in the odometry frame; the window moves by whole cells, so nothing is ever resampled twice."""
-
-    def __init__(self, resolution_m: float, size_m: float) -> None:
-        self.resolution_m, self.side = resolution_m, round(size_m / resolution_m)
-        # Evidence that a cell is taken, that it has been seen as open ground, and that an obstacle stands on it.
-        self._layers = np.zeros((self.side, self.side, 3), np.float32)
-        self._corner = np.zeros(2, np.int64)
-        self._projector: GroundProjector | None = None
+class Layer(Rolling):
+    """The first two planes are the evidence that a cell is taken, and that it has been seen open."""
 
     def assume_free(self, pose: Pose2, radius_m: float) -> None:
-        """Count the ground round the robot as seen, until the camera says otherwise."""
-        self._roll_to(pose)
-        seen = np.zeros(self._layers.shape[:2], np.uint8)
-        cv2.circle(seen, self._window().to_cells(pose.xy).tolist(), round(radius_m / self.resolution_m), 1, -1)
-        self._layers[..., 1] += seen
+        """Count the ground round the robot as seen, until the sensor says otherwise."""
+        self.roll_to(pose)
+        cv2.circle(self.planes[1], self.window().to_cells(pose.xy).tolist(), round(radius_m / self.resolution_m), 1, -1)
+
+    def forget_obstacles(self) -> None:
+        """What was blocked becomes unknown, so the robot must see it open before it drives there."""
+        blocked = self.blocked()
+        for plane in self.planes:
+            plane[blocked] = 0
+
+    def blocked(self) -> Marks:
+        return self.planes[0] > BLOCKED_ABOVE
+
+    def unseen(self) -> Marks:
+        return self.planes[1] < SEEN_ABOVE
+
+
+class CameraLayer(Layer):
+    """Its other planes: that an obstacle stands on a cell, and that something was predicted there beyond the view."""
+
+    def __init__(self, resolution_m: float, size_m: float, predicts: bool) -> None:
+        super().__init__(resolution_m, size_m, 3 + predicts)
+        self._projector: GroundProjector | None = None
 
     def add(self, view: GroundView, projector: GroundProjector, pose: Pose2) -> None:
-        self._roll_to(pose)
+        self.roll_to(pose)
         if projector is not self._projector:
             self._projector = projector
-            self._open_weight = _weight(projector.ranges_m, HALF_WEIGHT_M, 2)
-            self._crop_weight = CROP_EVIDENCE * _weight(projector.ranges_m, CROP_HALF_WEIGHT_M, 4)
-        window, (rows, columns) = self._window(), view.roles.shape
+            self._open_weight = weight(projector.ground.ranges_m, HALF_WEIGHT_M, 2)
+            self._crop_weight = CROP_EVIDENCE * weight(projector.ground.ranges_m, CROP_HALF_WEIGHT_M, 4)
         is_open = self._open_weight * (view.roles == Role.GROUND.value)
-        seen = cv2.merge([self._crop_weight * (view.roles == Role.CROP.value) - is_open, is_open, -is_open])
-        window_from_view = np.linalg.solve(window.world_from_cell(), pose.affine() @ projector.raster.world_from_cell())
-        reach = window_from_view[:2] @ [[0, columns, 0, columns], [0, 0, rows, rows], [1, 1, 1, 1]]
-        low, high = (np.clip(bound, 0, self.side).astype(int) for bound in (reach.min(1), reach.max(1) + 1))
-        window_from_view[:2, 2] -= low
-        update = cv2.warpAffine(seen, window_from_view[:2], (high - low).tolist(), flags=cv2.INTER_LINEAR)
+        taken = self._crop_weight * (view.roles == Role.CROP.value) - is_open
+        patch, low, (taken, is_open) = self.sample(projector.ground.grid, pose, taken, is_open)
+        feet = self.window().to_cells(pose.apply(view.feet_m)) - low
+        inside = ((feet >= 0) & (feet < taken.shape[::-1])).all(1)
+        strength = FOOT_EVIDENCE * weight(np.linalg.norm(view.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)
+        at, upright = (feet[inside, 1], feet[inside, 0]), -is_open
+        taken[at], is_open[at], upright[at] = strength[inside], 0, strength[inside]
+        for plane, update in zip(self.planes, (taken, is_open, upright), strict=False):
+            _accumulate(plane[patch], update)
 
-        feet = window.to_cells(pose.apply(view.feet_m)) - low
-        weights = _weight(np.linalg.norm(view.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)
-        inside = ((feet >= 0) & (feet < high - low)).all(1)
-        update[feet[inside, 1], feet[inside, 0]] = weights[inside, None] * [FOOT_EVIDENCE, 0, FOOT_EVIDENCE]
-        patch = self._layers[low[1] : high[1], low[0] : high[0]]
-        np.clip(patch + update, *EVIDENCE_LIMITS, out=patch)
+    def predict(self, roles: Pixels, raster: GroundRaster, pose: Pose2) -> None:
+        """Take what a model expects beyond the image. It blocks until it is seen, and never makes ground seen."""
+        looked_up = raster.look_up(roles)
+        expected = (looked_up >= Role.CROP.value).astype(np.float32) - (looked_up == Role.GROUND.value)
+        patch, _, (update,) = self.sample(raster.grid, pose, expected)
+        _accumulate(self.planes[3][patch], update)
+
+    def blocked(self) -> Marks:
+        seen = super().blocked()
+        return seen | (self.unseen() & (self.planes[3] > BLOCKED_ABOVE)) if len(self.planes) > 3 else seen
 
     def obstacle_near(self, point_m: Floats, reach_m: float) -> bool:
         """Say whether an obstacle has been seen there time and again."""
-        (left, top), (right, bottom) = self._window().to_cells(np.array([point_m - reach_m, point_m + reach_m])).clip(0)
-        return bool((self._layers[top : bottom + 1, left : right + 1, 2] > CERTAIN_ABOVE).any())
+        patch, _ = self.patch_round(np.array([point_m - reach_m, point_m + reach_m]))
+        return bool((self.planes[2][patch] > CERTAIN_ABOVE).any())
 
-    def grid(self, stamp_s: float, risk_zone_m: float) -> Grid:
-        evidence, seen, _ = cv2.split(self._layers)
-        blocked, origin = evidence > BLOCKED_ABOVE, self._window().origin
-        clearance_m = Grid(blocked.view(np.int8) * np.int8(BLOCKED), self.resolution_m, origin).clearance_m()
-        cells = risk(clearance_m, risk_zone_m).view(np.int8)
-        cells[seen < SEEN_ABOVE] = UNKNOWN
-        cells[blocked] = BLOCKED
-        return Grid(cells, self.resolution_m, origin, stamp_s)
 
-    def _window(self) -> Grid:
-        corner_m = self._corner.astype(float) * self.resolution_m
-        return Grid(np.empty((0, 0), np.int8), self.resolution_m, Pose2.at(corner_m))
+class ScanLayer(Layer):
+    def __init__(self, resolution_m: float, size_m: float) -> None:
+        super().__init__(resolution_m, size_m, 2)
 
-    def _roll_to(self, pose: Pose2) -> None:
-        shift = np.rint(pose.xy / self.resolution_m).astype(np.int64) - self.side // 2 - self._corner
-        if np.abs(shift).max() > self.side // 50:
-            move = np.array([[1, 0, -shift[0]], [0, 1, -shift[1]]], float).clip(-self.side, self.side)
-            self._layers = cv2.warpAffine(self._layers, move, (self.side, self.side), flags=cv2.INTER_NEAREST)
-            self._corner += shift
+    def add(self, sensor_m: Floats, ends_m: Floats, hits: Marks, pose: Pose2) -> None:
+        """Take a fan of rays in the odometry frame. The ground between them is clear, up to a cell before each end."""
+        self.roll_to(pose)
+        rays = ends_m - sensor_m
+        lengths_m = np.maximum(np.linalg.norm(rays, axis=1), 1e-9)
+        # Between a near hit and a far one, only the nearer distance is known to be clear.
+        clear_m = np.minimum(lengths_m, np.minimum(np.roll(lengths_m, 1), np.roll(lengths_m, -1))) - self.resolution_m
+        fan = np.vstack([sensor_m, sensor_m + rays * (clear_m.clip(0, self.side * self.resolution_m) / lengths_m)[:, None]])
+        patch, low = self.patch_round(np.vstack([fan, ends_m[hits]]))
+        clear = np.zeros_like(self.planes[0][patch])
+        cv2.fillPoly(clear, [(self.window().to_cells(fan) - low).astype(np.int32)], 1.0)
+        cells, taken = self.window().to_cells(ends_m[hits]) - low, -clear
+        cells = cells[((cells >= 0) & (cells < clear.shape[::-1])).all(1)]
+        taken[cells[:, 1], cells[:, 0]] = HIT_EVIDENCE
+        _accumulate(self.planes[0][patch], taken)
+        _accumulate(self.planes[1][patch], clear)
+
+
+class CropLayer(Rolling):
+    """How often each cell looked like crop, seen at the height of its leaves, and how often it was in view."""
+
+    def __init__(self, resolution_m: float, size_m: float) -> None:
+        super().__init__(resolution_m, size_m, 2)
+        self._pose: Pose2 | None = None
+
+    def add(self, roles: Pixels, raster: GroundRaster, pose: Pose2) -> None:
+        self.roll_to(pose)
+        moved, self._pose = (self._pose or pose).inverse() @ pose, pose
+        for plane in self.planes:
+            plane *= np.float32(math.exp(-math.hypot(moved.x, moved.y) / CROP_FADE_M - abs(moved.yaw) / CROP_FADE_RAD))
+        looked_up = raster.look_up(roles)
+        seen = weight(raster.ranges_m, CROP_HALF_WEIGHT_M, 4) * ((looked_up > 0) & (looked_up <= Role.CROP.value))
+        patch, _, updates = self.sample(raster.grid, pose, seen * (looked_up == Role.CROP.value), seen)
+        kept = CROP_MEMORY / np.maximum(self.planes[1][patch] + updates[1], CROP_MEMORY)
+        for plane, update in zip(self.planes, updates, strict=True):
+            plane[patch] = (plane[patch] + update) * kept
+
+    def grid(self, stamp_s: float) -> Grid:
+        """Return that share in per cent."""
+        crop, seen = self.planes
+        cells = cv2.divide(crop, seen + np.float32(1e-6), scale=100, dtype=cv2.CV_8S)
+        cells[seen < SEEN_ABOVE / 2] = UNKNOWN
+        return self.window(cells, stamp_s)

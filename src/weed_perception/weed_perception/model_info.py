@@ -14,18 +14,22 @@ from weed_core.files import named_file
 METADATA_KEY = "weed"
 SHIPPED_MODELS = Path(__file__).parent / "models"
 Side = Annotated[int, Field(ge=16, le=8192)]
+Task = Literal["segmentation", "tiles", "boxes"]
 Spread = Annotated[float, Field(gt=0)]
 
 
 class ModelInfo(config.Config):
-    """Describes a segmentation model."""
+    """Describes a model."""
 
     format: Literal[1] = Field(1, description="Version of this description.")
-    task: Literal["segmentation"] = Field("segmentation", description="What the model does.")
+    task: Task = Field("segmentation", description="What the model labels: `segmentation` (pixels), `tiles` or `boxes`.")
     classes: list[str] = Field(min_length=2, max_length=255, description="Class names in id order.")
     input_size: tuple[Side, Side] | None = Field(None, description="Width and height, if the graph leaves them open.")
     mean: tuple[float, float, float] = Field((0, 0, 0), description="Float input only: subtracted from RGB in 0–1.")
     std: tuple[Spread, Spread, Spread] = Field((1, 1, 1), description="Float input only: divides the result.")
+    tile_px: int = Field(240, ge=16, le=8192, description="Tiles only: the side of a tile, at the input size.")
+    outpaints: float = Field(0.0, ge=0, le=1, description="How far it predicts above the image, in image heights.")
+    real_obstacles: bool = Field(False, description="It has learned people and obstacles from real images.")
     training_data: str = Field("", description="What the model learned from.")
     licence: str = Field("", description="Licence of the weights.")
 

@@ -16,15 +16,16 @@ class Role(IntEnum):
 
     UNSEEN = 0
     GROUND = 1
-    CROP = 2
-    OBSTACLE = 3
-    PERSON = 4
+    WEED = 2
+    CROP = 3
+    OBSTACLE = 4
+    PERSON = 5
 
 
 class Roles(Config):
     """Class names by role. Any class that is not listed is an obstacle."""
 
-    drivable: list[str] = Field(["soil", "floor"], description="Ground that may be driven on.")
+    drivable: list[str] = Field(["soil", "floor", "turf"], description="Ground that may be driven on.")
     weed: list[str] = Field(["weed"], description="Plants that may be driven over.")
     crop: list[str] = Field(["crop"], description="Plants that must not be touched.")
     person: list[str] = Field(["person"], description="Tracked and predicted instead of mapped.")
@@ -37,7 +38,8 @@ class Roles(Config):
             )
         table = np.full(256, Role.OBSTACLE, np.uint8)
         for role, names in (
-            (Role.GROUND, self.drivable + self.weed),
+            (Role.GROUND, self.drivable),
+            (Role.WEED, self.weed),
             (Role.CROP, self.crop),
             (Role.PERSON, self.person),
         ):

@@ -1,16 +1,18 @@
-"""Runs an ONNX segmentation model on RGB frames."""
+"""Runs an ONNX model on RGB frames."""
 
 import os
 from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from weed_core.errors import InputError
+from weed_core.geometry import Floats
 from weed_core.images import Pixels, resize, resize_mask
+from weed_perception import boxes
 from weed_perception.model_info import find_model, read_info
+from weed_perception.providers import Provider, open_session
 
 
 def best_class(scores: NDArray[np.float32], size: tuple[int, int]) -> Pixels:
@@ -25,50 +27,66 @@ def best_class(scores: NDArray[np.float32], size: tuple[int, int]) -> Pixels:
     return mask
 
 
+def _require_rgb(rgb: Pixels) -> None:
+    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
+        found = f"{rgb.dtype} of shape {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
+        raise InputError(f"The image must be an H×W×3 uint8 RGB array, not {found}.")
+
+
 class Segmenter:
-    """Turns an H×W×3 uint8 RGB image into H×W uint8 class ids.
+    """Turns an H×W×3 uint8 RGB image into H×W uint8 class ids, whether the model labels pixels, tiles or boxes.
 
     `model` is the name of a shipped model or the path of an ONNX file. `threads` defaults to the cores, at most 4.
+    `provider` is `cpu`, `cuda`, `tensorrt`, or `auto` for the fastest that is installed.
     """
 
-    def __init__(self, model: str | Path = "field", threads: int | None = None) -> None:
+    def __init__(self, model: str | Path = "field", threads: int | None = None, provider: Provider = "auto") -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}.")
         self.path = find_model(model)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or min(4, os.cpu_count() or 1)
-        options.log_severity_level = 4
-        # Spinning workers would take the cores from the other nodes between frames.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        onnxruntime.disable_telemetry_events()
-        try:
-            self._session = onnxruntime.InferenceSession(self.path, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise InputError(f"{self.path} is not an ONNX model that can be loaded: {error}") from error
+        self._session, self.provider = open_session(self.path, threads or min(4, os.cpu_count() or 1), provider)
         self.info = read_info(self.path, self._session.get_modelmeta().custom_metadata_map)
         self.classes = self.info.classes
-        self._input = self._session.get_inputs()[0]
+        self._input, *prompts = self._session.get_inputs()
         self._takes_bytes = self._input.type == "tensor(uint8)"
+        # A detector's context prompts. Zeros say that they are unknown.
+        self._no_prompts = {item.name: np.zeros(item.shape, np.float32) for item in prompts if item.name == "prompts"}
         self.input_size = self._find_input_size()
         self._check_output()
 
     def __call__(self, rgb: Pixels) -> Pixels:
-        if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
-            found = f"{rgb.dtype} of shape {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
-            raise InputError(f"The image must be an H×W×3 uint8 RGB array, not {found}.")
-        output = self._run(resize(rgb, self.input_size))
+        _require_rgb(rgb)
         size = rgb.shape[1], rgb.shape[0]
-        if output.ndim == 3:
+        if self.info.task == "boxes":
+            return boxes.paint(self.detect(rgb), size)
+        output = self._run(resize(rgb, self.input_size))[0]
+        if output.ndim == 3 and self.info.task == "segmentation":
             return best_class(output, size)
-        return resize_mask(output.astype(np.uint8, copy=False), size)
+        return resize_mask((output.argmax(0) if output.ndim == 3 else output).astype(np.uint8, copy=False), size)
 
-    def _run(self, rgb: Pixels) -> NDArray:
+    def detect(self, rgb: Pixels, least_score: float = boxes.CONFIDENT, prompts: Floats | None = None) -> Floats:
+        """Return a box model's rows of (left, top, right, bottom, class id, score), in shares of the image's size."""
+        _require_rgb(rgb)
+        if self.info.task != "boxes":
+            raise InputError(f"{self.path} labels {self.info.task}, so it finds no boxes.")
+        scores, corners = self._run(resize(rgb, self.input_size), prompts)
+        return boxes.select(scores, corners, least_score)
+
+    def with_beyond(self, rgb: Pixels) -> tuple[Pixels, Pixels]:
+        """Return the mask, and what the model expects in the rows above it. Most models expect no rows."""
+        rows = round(self.info.outpaints * len(rgb))
+        mask = self(np.pad(np.maximum(rgb, 1), ((rows, 0), (0, 0), (0, 0))) if rows else rgb)
+        return mask[rows:], mask[:rows]
+
+    def _run(self, rgb: Pixels, prompts: Floats | None = None) -> list[NDArray]:
         batch: NDArray = rgb[None]
         if not self._takes_bytes:
             scaled = (batch / np.float32(255) - np.array(self.info.mean, "f")) / np.array(self.info.std, "f")
             batch = scaled.transpose(0, 3, 1, 2)
-        output: NDArray = self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})[0][0]
-        return output
+        inputs = {self._input.name: np.ascontiguousarray(batch), **self._no_prompts}
+        if prompts is not None and self._no_prompts:
+            inputs["prompts"] = np.array([prompts], np.float32)
+        return [output[0] for output in self._session.run(None, inputs)]
 
     def _find_input_size(self) -> tuple[int, int]:
         sides = self._input.shape[1:3] if self._takes_bytes else self._input.shape[2:]
@@ -81,9 +99,11 @@ class Segmenter:
     def _check_output(self) -> None:
         """Run once, which also warms the session, so that an unsuitable model fails now and by name."""
         try:
-            output = self._run(np.zeros((*self.input_size[::-1], 3), np.uint8))
+            output, *others = self._run(np.zeros((*self.input_size[::-1], 3), np.uint8))
         except Exception as error:
             raise InputError(f"{self.path} must take 1×H×W×3 uint8 or 1×3×H×W float32 RGB: {error}") from error
+        if self.info.task == "boxes" and [item.shape for item in others] != [(4, *output.shape[1:])]:
+            raise InputError(f"{self.path} must give 1×C×h×w probabilities and 1×4×h×w box corners.")
         gives_ids = output.ndim == 2 and output.dtype.kind in "iu" and output.max() < len(self.classes)
         if not gives_ids and not (output.ndim == 3 and len(output) == len(self.classes) and output.dtype == np.float32):
             raise InputError(

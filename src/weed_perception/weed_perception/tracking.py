@@ -1,7 +1,7 @@
 """People as constant-velocity Kalman tracks."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +10,16 @@ from weed_core.geometry import Floats
 from weed_core.robot import Person
 
 PERSON_RADIUS_M = 0.25
-ACCELERATION_MPS2 = 1.2
+ACCELERATION_MPS2 = 1.5
+FIRST_SPEED_MPS = 2.0
+SWERVE_SURPRISE, SWERVE_MPS = 4.0, 0.7  # A sighting this far off means that they have set off, stopped or turned.
 TOP_SPEED_MPS = 3.0
 GATE = 16.0  # Squared standard deviations.
 CONFIRMED_SIGHTINGS = 3
 NEAR_M = 1.5  # Closer than this, one sighting is enough.
-UNCONFIRMED_MEMORY_S, MEMORY_S, PASSING_MEMORY_S = 0.25, 1.5, 4.0
-PASSING_MPS, PASSING_M = 0.4, 2.5
+UNCONFIRMED_MEMORY_S, MEMORY_S, OUT_OF_VIEW_MEMORY_S = 0.25, 1.5, 6.0
+SURE_SIGHTINGS = 8
+STANDING_MPS = 0.35
 
 
 @dataclass
@@ -26,17 +29,18 @@ class _Track:
     covariance: Floats
     seen_s: float
     sightings: int = 1
+    missed_s: float = 0.0  # How long they should have been in view, and were not.
 
     @property
     def confirmed(self) -> bool:
         return self.sightings >= CONFIRMED_SIGHTINGS
 
-    def memory_s(self, camera_m: Floats) -> float:
-        """Someone who walks close by is mostly out of view, and must not be forgotten before they have passed."""
+    def is_remembered(self, stamp_s: float) -> bool:
+        """Someone who walks up from the side is out of view, and must not be forgotten before they have passed."""
         if not self.confirmed:
-            return UNCONFIRMED_MEMORY_S
-        passing = np.linalg.norm(self.state[2:]) > PASSING_MPS and np.linalg.norm(self.state[:2] - camera_m) < PASSING_M
-        return PASSING_MEMORY_S if passing else MEMORY_S
+            return stamp_s - self.seen_s <= UNCONFIRMED_MEMORY_S
+        memory_s = OUT_OF_VIEW_MEMORY_S if self.sightings >= SURE_SIGHTINGS else MEMORY_S
+        return stamp_s - self.seen_s <= memory_s and self.missed_s <= MEMORY_S
 
     def predict(self, step_s: float) -> None:
         motion, push = np.eye(4) + step_s * np.eye(4, k=2), np.kron([[step_s**2 / 2], [step_s]], np.eye(2))
@@ -48,18 +52,20 @@ class _Track:
         return float(error @ np.linalg.solve(self.covariance[:2, :2] + noise, error))
 
     def correct(self, point: Floats, noise: Floats, stamp_s: float) -> None:
+        if self.surprise(point, noise) > SWERVE_SURPRISE:
+            self.covariance = self.covariance + np.kron([[0.04, 0.2], [0.2, 1]], np.eye(2)) * SWERVE_MPS**2
         gain = self.covariance[:, :2] @ np.linalg.inv(self.covariance[:2, :2] + noise)
         self.state = self.state + gain @ (point - self.state[:2])
         self.state[2:] *= TOP_SPEED_MPS / max(float(np.linalg.norm(self.state[2:])), TOP_SPEED_MPS)
         self.covariance = self.covariance - gain @ self.covariance[:2]
-        self.seen_s, self.sightings = stamp_s, self.sightings + 1
+        self.seen_s, self.sightings, self.missed_s = stamp_s, self.sightings + 1, 0.0
 
 
 def _noise(offset_m: Floats) -> Floats:
     """One camera knows a bearing well, and a range less well the farther it is."""
     range_m = max(float(np.linalg.norm(offset_m)), 1e-6)
     along = np.outer(offset_m, offset_m) / range_m**2
-    return along * (0.08 + 0.04 * range_m) ** 2 + (np.eye(2) - along) * 0.1**2
+    return along * (0.08 + 0.04 * range_m) ** 2 + (np.eye(2) - along) * 0.06**2
 
 
 class PeopleTracker:
@@ -68,14 +74,19 @@ class PeopleTracker:
         self._ids = itertools.count()
         self._stamp_s = 0.0
 
-    def update(self, stamp_s: float, sightings_m: Floats, doubtful: Sequence[bool], camera_m: Floats) -> list[Person]:
+    def update(self, stamp_s: float, sightings_m: Floats, doubtful: Sequence[bool], camera_m: Floats, in_view: Callable[[Floats], np.ndarray]) -> list[Person]:
         """Take one frame's sightings, in the odometry frame, and return everyone who is believed to be there.
 
         A doubtful sighting can continue a track, but not start one.
         """
-        self._tracks = [track for track in self._tracks if stamp_s - track.seen_s <= track.memory_s(camera_m)]
+        self._tracks = [track for track in self._tracks if track.is_remembered(stamp_s)]
         for track in self._tracks:
+            if track.confirmed and stamp_s - track.seen_s > UNCONFIRMED_MEMORY_S and np.hypot(*track.state[2:]) < STANDING_MPS:
+                track.state[2:] = 0  # As the image's edge cuts someone off, they seem to drift.
             track.predict(stamp_s - self._stamp_s)
+        if self._tracks:
+            for track, seen in zip(self._tracks, in_view(np.array([t.state[:2] for t in self._tracks])), strict=True):
+                track.missed_s += seen * (stamp_s - self._stamp_s)
         self._stamp_s = stamp_s
         unmatched = {index: (point, _noise(point - camera_m)) for index, point in enumerate(sightings_m)}
         pairs = [(track.surprise(*seen), index, track) for track in self._tracks for index, seen in unmatched.items()]
@@ -83,11 +94,11 @@ class PeopleTracker:
             if surprise < GATE and index in unmatched and track.seen_s != stamp_s:
                 track.correct(*unmatched.pop(index), stamp_s)
         for point, noise in (seen for index, seen in unmatched.items() if not doubtful[index]):
-            covariance = np.eye(4)
+            covariance = np.eye(4) * FIRST_SPEED_MPS**2
             covariance[:2, :2] = noise
             self._tracks.append(_Track(next(self._ids), np.append(point, [0, 0]), covariance, stamp_s))
         return [
-            Person(track.id, track.state[:2].copy(), track.state[2:].copy(), PERSON_RADIUS_M)
+            Person(track.id, track.state[:2].copy(), track.state[2:].copy(), PERSON_RADIUS_M, stamp_s - track.seen_s)
             for track in self._tracks
             if track.confirmed or np.linalg.norm(track.state[:2] - camera_m) < NEAR_M
         ]

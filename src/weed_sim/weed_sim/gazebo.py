@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from gz.msgs.boolean_pb2 import Boolean
+from gz.msgs.light_pb2 import Light
 from gz.msgs.pose_v_pb2 import Pose_V
 from gz.msgs.world_control_pb2 import WorldControl
 from gz.transport import Node
@@ -34,6 +35,17 @@ def pixels(image: Any) -> Pixels:
 def transform(pose: Any) -> Floats:
     position, rotation = pose.position, pose.orientation
     return rigid((position.x, position.y, position.z), (rotation.x, rotation.y, rotation.z, rotation.w))
+
+
+def sunlight(sun: Mapping[str, list[float]]) -> Light:
+    return Light(
+        name="sun",
+        type=Light.DIRECTIONAL,
+        intensity=1,
+        direction=dict(zip("xyz", sun["direction"], strict=True)),
+        diffuse=dict(zip("rgba", [*sun["colour"], 1], strict=True)),
+        specular={"r": 0.1, "g": 0.1, "b": 0.1, "a": 1},
+    )
 
 
 class Gazebo:

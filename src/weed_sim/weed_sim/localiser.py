@@ -1,16 +1,24 @@
-"""What a scenario with a map gives the robot: that map, and a fix about as good as AMCL's or RTK's."""
+"""What a scenario may give the robot: a map, a boundary, and a fix about as good as AMCL's or RTK's."""
+
+from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
+from shapely import Polygon
 
-from weed_core.geometry import Pose2
+from weed_core.earth import Plane
+from weed_core.files import write_json
+from weed_core.geometry import Floats, Pose2
 from weed_core.grid import BLOCKED, Grid
 from weed_sim.scenario import FRAME_PERIOD_S
 from weed_sim.world.layout import Layout
 
 MAP_RESOLUTION_M = 0.05
 FIX_SPREAD = np.array([0.05, 0.05, 0.01])  # Metres, metres, radians.
+RTK_SPREAD_M = 0.01
 FIX_MEMORY_S = 3.0
+ORIGIN = 5.66, 51.99  # The longitude and latitude of the world frame, whose x is east.
 
 
 def draw_map(layout: Layout) -> Grid:
@@ -24,14 +32,19 @@ def draw_map(layout: Layout) -> Grid:
     return grid
 
 
-class NoisyFix:
-    """The true pose plus an error that wanders."""
+class Wander:
+    """An error that wanders, with a step for every frame."""
 
-    def __init__(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-        self._error = self._rng.normal(0, FIX_SPREAD)
+    def __init__(self, seed: int, spread: ArrayLike) -> None:
+        self._rng, self._spread = np.random.default_rng(seed), np.asarray(spread)
+        self._error = self._rng.normal(0, self._spread)
 
-    def __call__(self, true_pose: Pose2) -> Pose2:
+    def __call__(self) -> Floats:
         kept = np.exp(-FRAME_PERIOD_S / FIX_MEMORY_S)
-        self._error = kept * self._error + np.sqrt(1 - kept**2) * self._rng.normal(0, FIX_SPREAD)
-        return Pose2(*(true_pose + self._error).tolist())
+        self._error = kept * self._error + np.sqrt(1 - kept**2) * self._rng.normal(0, self._spread)
+        return self._error
+
+
+def write_boundary(path: Path, boundary: Polygon) -> None:
+    ring = Plane(*ORIGIN).to_degrees(np.array(boundary.exterior.coords))
+    write_json(path, {"type": "Polygon", "coordinates": [ring.tolist()]})

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import yaml
 from gz.msgs.image_pb2 import Image
-from gz.msgs.light_pb2 import Light
 from gz.msgs.pose_v_pb2 import Pose_V
 from rich.progress import track
 from shapely import Point
@@ -21,10 +20,12 @@ from weed_core.geometry import Floats, Pose2, quaternion, rigid
 from weed_core.images import Pixels, write_image
 from weed_eval.dataset import DESCRIPTION_FILE
 from weed_sim import gazebo
-from weed_sim.noise import PixelNoise
+from weed_sim.optics import Optics
 from weed_sim.scenario import FIRST_RENDER_SEED, Scenario
 from weed_sim.server import private_transport, server_command
-from weed_sim.world.layout import HALL_HALF_M, ROW_SPACING_M, Layout, make_layout
+from weed_sim.world import make_layout
+from weed_sim.world.halls import HALL_HALF_M
+from weed_sim.world.layout import ROW_SPACING_M, Layout
 from weed_sim.world.sdf import label_table, random_sun, write_world
 
 FRAMES_PER_WORLD = 30
@@ -47,7 +48,7 @@ def render(scenario: Scenario, frames: int, weedier: float, out: Path, overwrite
     for world, numbers in enumerate(track(worlds, "Rendering", console=console)):
         seed = FIRST_RENDER_SEED + int(np.random.default_rng([scenario.seed, world]).integers(FIRST_RENDER_SEED))
         weeds_per_m2 = scenario.weeds_per_m2 * np.random.default_rng(seed).uniform(1, weedier)
-        varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE, "weeds_per_m2": weeds_per_m2})
+        varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE * (scenario.layout != "barn"), "weeds_per_m2": weeds_per_m2})
         for index, (rgb, label) in enumerate(_frames(varied, len(numbers))):
             name = f"{numbers[index]:06d}"
             write_image(out / "images" / f"{name}.png", rgb)
@@ -60,7 +61,7 @@ def render(scenario: Scenario, frames: int, weedier: float, out: Path, overwrite
 
 def _frames(scenario: Scenario, count: int) -> Iterator[tuple[Pixels, Pixels]]:
     rng, layout = np.random.default_rng(scenario.seed), make_layout(scenario)
-    noise = PixelNoise(scenario.camera, scenario.seed)
+    optics = Optics(scenario.camera, scenario.seed)
     os.environ.update(private_transport())  # The client reads its partition from our own environment.
     with tempfile.TemporaryDirectory() as name:
         world = write_world(Path(name), scenario, layout, body=None)
@@ -72,33 +73,26 @@ def _frames(scenario: Scenario, count: int) -> Iterator[tuple[Pixels, Pixels]]:
             client.wait_until_up()
             for _ in range(count):
                 client.send("set_pose_vector", _poses(scenario, layout, rng))
-                client.send("light_config", _light(rng))
+                client.send("light_config", gazebo.sunlight(random_sun(rng)))
                 client.step_frame()
                 images = client.wait_for_frame(_TOPICS)
                 rgb, labels = (gazebo.pixels(images[topic]) for topic in _TOPICS)
-                yield noise(rgb), label_table(layout.classes)[labels[..., 0]]
+                yield optics.picture(rgb), label_table(layout.classes)[optics.labels(labels)]
         finally:
             client.close()
             server.kill()
             server.wait()
 
 
-def _light(rng: np.random.Generator) -> Light:
-    sun = random_sun(rng)
-    return Light(
-        name="sun",
-        type=Light.DIRECTIONAL,
-        intensity=1,
-        direction=dict(zip("xyz", sun["direction"], strict=True)),
-        diffuse=dict(zip("rgba", [*sun["colour"], 1], strict=True)),
-        specular={"r": 0.1, "g": 0.1, "b": 0.1, "a": 1},
-    )
-
-
 def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
     """Mostly where a robot would be, and sometimes anywhere."""
     while True:
-        if layout.lane is None:
+        if layout.reference_length_m:
+            spot = Pose2.at(rng.uniform([-4.3, 2.5], [-0.2, 10.5]), rng.normal(math.pi / 2, 0.8))
+        elif layout.area:
+            left, bottom, right, top = layout.area.bounds
+            spot = Pose2.at(rng.uniform([left - 1, bottom], [right + 1, top]), math.pi * rng.integers(2) + rng.normal(0, 0.4))
+        elif layout.lane is None:
             spot = Pose2.at(rng.uniform(-HALL_HALF_M, HALL_HALF_M, 2), rng.uniform(0, math.tau))
         elif rng.random() < 0.75:
             x, y = layout.lane[rng.integers(len(layout.lane))] + rng.normal(0, [0.8, 0.05])
@@ -115,7 +109,7 @@ def _poses(scenario: Scenario, layout: Layout, rng: np.random.Generator) -> Pose
     height_m = mount.height_m * math.exp(rng.uniform(-0.1, 0.07) * spread)
     tilt = rng.normal(0, 0.01 * spread), mount.pitch_rad + rng.uniform(-0.06, 0.08) * spread
     placed: dict[str, Floats] = {"camera": rigid((spot.x, spot.y, height_m), (*tilt, spot.yaw))}
-    for index in range(PEOPLE):
+    for index in range(scenario.people):
         # Most frames of a mission show nobody nearby, so some people stand far behind the camera.
         distance_m = 0.5 + 10 * rng.random() ** 1.3 if rng.random() < 0.45 else -60
         person = spot @ Pose2(yaw=rng.uniform(-1.1, 1.1)) @ Pose2(distance_m, 0, rng.uniform(0, math.tau))

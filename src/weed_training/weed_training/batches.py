@@ -1,69 +1,91 @@
-"""Augmented training batches. A batch depends only on the seed and its step, so a resumed run sees the same ones."""
+"""Training batches. A batch depends only on the seed and its step, so a resumed run sees the same ones."""
 
-import tempfile
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from rich.progress import track
+import torch
+from torch import Tensor
 
-from weed_core.console import console
-from weed_core.images import Pixels, resize, resize_mask
-from weed_eval.dataset import Dataset, Sample
+from weed_core.geometry import Floats
+from weed_core.images import Pixels
+from weed_eval.limited_view import limit_view
+from weed_perception.boxes import measured_prompts
+from weed_training import augment
+from weed_training.networks.detector import CELL_PX
 from weed_training.recipe import Network, Recipe
+from weed_training.sources import Source
+
+_GOLDEN = 0.6180339887
+_PROMPT_PARTS = [4, 2, 3]  # Soil, light and stem, each of which is left out half of the time.
 
 
-class Source:
-    """A data set's training images, decoded once at the model's input size into a file that is mapped to memory."""
+class Batch(NamedTuple):
+    """The first `photos` images are not rendered. `whole` is `images` before the view was limited."""
 
-    def __init__(self, dataset: Dataset, samples: Sequence[Sample], recipe: Recipe) -> None:
-        self.rendered = dataset.description.rendered
-        width, height = recipe.input_size
-        with tempfile.TemporaryFile() as images, tempfile.TemporaryFile() as labels:
-            self.images = np.memmap(images, np.uint8, "w+", shape=(len(samples), height, width, 3))
-            self.labels = np.memmap(labels, np.uint8, "w+", shape=(len(samples), height, width))
-        for index, sample in enumerate(track(samples, f"Reading {dataset.folder.name}", console=console)):
-            rgb, label = dataset.read(sample, recipe.classes)
-            self.images[index] = resize(rgb, recipe.input_size)
-            self.labels[index] = resize_mask(label, recipe.input_size)
-
-    def crop(self, rng: np.random.Generator, spec: Network) -> tuple[Pixels, Pixels]:
-        size, index = spec.crop_size, rng.integers(len(self.images))
-        image, label = self.images[index], self.labels[index]
-        # Rendered frames already vary in pose, and mostly keep their exact pixels.
-        resample = not self.rendered or rng.random() < 0.15
-        linear = np.diag([rng.choice([-1.0, 1.0]), 1.0])
-        if resample:
-            angle = rng.normal(0, 0.08) if self.rendered else rng.uniform(-np.pi, np.pi)
-            turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-            linear = turn @ linear * np.exp(rng.uniform(-0.35, 0.35) + rng.uniform(-0.2, 0.2) * np.array([1, -1]))
-        room = np.maximum(np.array(label.shape[::-1]) - size, 0)
-        # Drawing past the limits and clipping shows the image's borders as often as its middle.
-        corner = np.clip(np.round(rng.uniform(-0.25, 1.25, 2) * room), 0, room)
-        middle = (np.array(size) - 1) / 2
-        warp = np.column_stack([linear, corner + middle - linear @ middle])
-        image, label = (
-            cv2.warpAffine(pixels, warp, size, flags=mode | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT)
-            for pixels, mode in ((image, cv2.INTER_LINEAR), (label, cv2.INTER_NEAREST))
-        )
-        if resample and rng.random() < 0.2:
-            image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
-        if spec.any_colour:
-            return _recolour(cv2.transform(image, rng.permutation(np.eye(3))), rng, 1.5), label
-        return _recolour(image, rng, 0.4 if self.rendered else 1.0), label
+    images: Tensor
+    labels: Tensor
+    photos: int
+    whole: Tensor
+    corners: Tensor | None = None
+    prompts: Tensor | None = None
 
 
-def _recolour(rgb: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
-    saturation, contrast, gain = np.exp(rng.uniform(-1, 1, 3) * strength * [0.3, 0.2, 0.25])
-    balance = gain * np.exp(rng.uniform(-0.06, 0.06, (3, 1)) * strength)
-    mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
-    return cv2.transform(rgb, balance * np.column_stack([mix, np.full(3, 115 * (1 - contrast))]))
+def cell_targets(boxes: Floats, columns: int, rows: int) -> tuple[Pixels, Floats]:
+    """Return each cell's class and its 4 corners. A box owns its middle half, and always the cell at its centre."""
+    y, x = (np.mgrid[:rows, :columns] + 0.5) / np.array([rows, columns])[:, None, None]
+    labels, corners = np.zeros((rows, columns), np.uint8), np.zeros((4, rows, columns))
+    for left, top, right, bottom, class_id in boxes[np.argsort(-(boxes[:, 2:4] - boxes[:, :2]).prod(1))]:
+        own = np.abs(x - (left + right) / 2) <= max((right - left) / 4, 0.501 / columns)
+        own &= np.abs(y - (top + bottom) / 2) <= max((bottom - top) / 4, 0.501 / rows)
+        labels[own], corners[:, own] = class_id, [[left], [top], [right], [bottom]]
+    return labels, corners
 
 
-def batch(sources: Sequence[Source], spec: Network, seed: int, step: int) -> tuple[Pixels, Pixels, np.ndarray]:
-    """Return a step's images, their labels, and whether each is rendered. Photos come first."""
-    rng = np.random.default_rng([seed, step])
-    chosen = [sources[(step * spec.batch_size + slot) % len(sources)] for slot in range(spec.batch_size)]
-    chosen.sort(key=lambda source: source.rendered)
-    images, labels = zip(*(source.crop(rng, spec) for source in chosen), strict=True)
-    return np.stack(images), np.stack(labels), np.array([source.rendered for source in chosen])
+class Batches(torch.utils.data.Dataset):
+    """Indexed by step. With several devices, each takes its `rank`'s part of the same batch."""
+
+    def __init__(self, sources: Sequence[Source], spec: Network, recipe: Recipe, rank: int = 0, ranks: int = 1) -> None:
+        self.sources = sorted(sources, key=lambda source: source.kind == "rendered")
+        self.spec = spec if recipe.task == "segmentation" else spec.model_copy(update={"crop_size": None})
+        self.recipe, self.slots = recipe, range(rank, max(spec.batch_size, 2 * ranks), ranks)
+        rendered = np.array([source.kind == "rendered" for source in self.sources])
+        shares = np.ones(len(sources))
+        if spec.photo_share and 0 < rendered.sum() < len(sources):
+            shares = np.where(rendered, (1 - spec.photo_share) / rendered.sum(), spec.photo_share / (~rendered).sum())
+        self._bounds = np.cumsum(shares / shares.sum())[:-1]
+
+    def __getitem__(self, step: int) -> Batch:
+        places = (np.array(self.slots) + step * _GOLDEN % 1) / self.slots.stop
+        chosen = [self.sources[index] for index in np.searchsorted(self._bounds, places, "right")]
+        rows = [
+            self._example(source, np.random.default_rng([self.recipe.seed, step, slot]))
+            for source, slot in zip(chosen, self.slots, strict=True)
+        ]
+        images, labels, whole, *rest = (torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True))
+        photos = sum(source.kind != "rendered" for source in chosen)
+        return Batch(images, labels, photos, whole, *(values.float() for values in rest))
+
+    def _example(self, source: Source, rng: np.random.Generator) -> tuple[Any, ...]:
+        spec, task, rendered = self.spec, self.recipe.task, source.kind == "rendered"
+        size = source.images.shape[2], source.images.shape[1]
+        crop, index = spec.crop_size or size, rng.integers(len(source))
+        warp = augment.random_warp(rng, spec, size, rendered, upright=task != "segmentation")
+        image, label = augment.warped(source.images[index], warp, crop, task != "boxes"), source.labels[index % len(source.labels)]
+        if task == "boxes":
+            boxes = augment.warped_boxes(source.boxes[index], warp, size, crop)
+            image = augment.restyled(image, rng, spec, rendered)
+            label, corners = cell_targets(boxes, crop[0] // CELL_PX, crop[1] // CELL_PX)
+            stem = boxes[rng.integers(len(boxes)), :4].reshape(2, 2).mean(0) if len(boxes) else None
+            prompts = measured_prompts(image, stem) * np.repeat(rng.random(3) < 0.5, _PROMPT_PARTS)
+            return image, label, image, corners, prompts
+        if task == "segmentation":
+            label = augment.warped(label, warp, crop)
+            if not rendered and rng.random() < spec.paste:
+                index, warp = rng.integers(len(source)), augment.random_warp(rng, spec, size, rendered, False)
+                plants = augment.warped(source.labels[index], warp, crop)
+                cv2.copyTo(augment.warped(source.images[index], warp, crop), plants, image)
+                cv2.copyTo(plants, plants, label)
+        image = augment.restyled(image, rng, spec, rendered)
+        return limit_view(image, label, self.recipe.limited_view, rng, size[1] / crop[1]), label, image

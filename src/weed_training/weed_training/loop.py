@@ -1,116 +1,137 @@
-"""The training loop: one network, with or without a teacher, resumed from its checkpoint."""
+"""The one training loop: any lesson, on the CPU or on GPUs, on one device or many, resumed from its checkpoint."""
 
 import logging
-import math
+import os
+import time
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import lightning
+import numpy as np
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import Tensor
 
 from weed_core.console import console
 from weed_core.errors import InputError
-from weed_training.batches import Source, batch
-from weed_training.losses import label_loss, soft_target_loss
-from weed_training.network import SegNet, pack
-from weed_training.recipe import Network, Recipe
+from weed_training import optimisers
+from weed_training.batches import Batch, Batches
+from weed_training.lessons import Lesson
+from weed_training.recipe import Recipe
 
-CHECKPOINT_STEPS = 200
-
-
-class Lesson(lightning.LightningModule):
-    """Trains `network` on labels and, given a teacher, on its soft targets."""
-
-    def __init__(self, name: str, spec: Network, recipe: Recipe, teacher: SegNet | None) -> None:
-        super().__init__()
-        self.name, self.spec, self.recipe = name, spec, recipe
-        self.network = SegNet(spec, len(recipe.classes))
-        self.teacher = teacher.eval().requires_grad_(False) if teacher else None
-        self.register_buffer("losses", torch.zeros(spec.steps))
-        self.to(memory_format=torch.channels_last)
-
-    def training_step(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
-        images, labels, rendered = batch
-        scores = self.network(images).contiguous().float()
-        # Scored apart, or the large weeds of the photos would drown the tiny ones of the rendered frames.
-        photos = int((~rendered).sum())
-        parts = zip(
-            scores.tensor_split([photos]),
-            pack(labels).long().tensor_split([photos]),
-            (0.0, self.spec.balance),
-            strict=True,
-        )
-        loss = torch.stack([label_loss(*part) for part in parts if len(part[0])]).mean()
-        losses, step = self.get_buffer("losses"), self.global_step
-        losses[step] = loss.detach()
-        distillation = self.recipe.distillation
-        taught = len(images) if distillation.data == "all" else photos
-        if self.teacher and taught:
-            targets = self.teacher(images[:taught]).contiguous().float()
-            loss = loss + distillation.weight * soft_target_loss(scores[:taught], targets, distillation.temperature)
-        if (step + 1) % 100 == 0:
-            console.print(
-                f"{self.name}: step {step + 1}/{self.spec.steps}, loss {losses[step - 99 : step + 1].mean():.3f}"
-            )
-        return loss
-
-    def configure_optimizers(self) -> Any:
-        encoder = list(self.network.encoder.parameters())
-        decoder = [value for name, value in self.network.named_parameters() if not name.startswith("encoder.")]
-        rate, steps = self.spec.learning_rate, self.spec.steps
-        groups: list[dict[str, Any]] = [
-            {"params": encoder, "lr": rate * self.spec.encoder_rate_factor},
-            {"params": decoder},
-        ]
-        optimiser = torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / (0.03 * steps), (1 + math.cos(math.pi * step / steps)) / 2)
-        )
-        return [optimiser], [{"scheduler": schedule, "interval": "step"}]
+CHECKPOINT = "checkpoint.ckpt"
+CHECKPOINT_STEPS, PROGRESS_STEPS = 200, 100
+SETTLING_SHARE = 0.92
+History = dict[str, list[float]]
 
 
-def _precision() -> Any:
+class Team:
+    """The processes that train together. Each runs the whole recipe, and only the leader writes files."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        for name in ("lightning.pytorch", "lightning.fabric", "timm", "huggingface_hub"):
+            logging.getLogger(name).setLevel(logging.ERROR)
+        warnings.filterwarnings("ignore", module="lightning")
+        self.size, self.rank = recipe.devices * recipe.machines, 0
+        self.options: dict[str, Any] = {"devices": recipe.devices, "num_nodes": recipe.machines}
+        if torch.cuda.is_available() and torch.cuda.device_count() < recipe.devices:
+            raise InputError(f"devices is {recipe.devices}, but this machine has {torch.cuda.device_count()} GPUs.")
+        if self.size > 1:
+            if recipe.machines == 1:
+                os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+            self._fabric = lightning.Fabric(strategy="ddp", **self.options)
+            self._fabric.launch()
+            self.rank, self.options["strategy"] = self._fabric.global_rank, "ddp_find_unused_parameters_true"
+            console.quiet = not self.leads
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def meet(self) -> None:
+        if self.size > 1:
+            self._fabric.barrier()
+
+
+def precision() -> Any:
     """Choose bf16 where the hardware has it; emulated, it is far slower than fp32."""
     if torch.cuda.is_available():
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
     return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
 
 
-def fit(
-    folder: Path, spec: Network, recipe: Recipe, sources: Sequence[Source], teacher: SegNet | None, start: SegNet | None
-) -> tuple[SegNet, list[float]]:
-    """Train, or finish training, the network whose checkpoint is in `folder`. Return it and its label loss per step."""
-    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    logging.getLogger("timm").setLevel(logging.ERROR)
-    torch.manual_seed(recipe.seed)
-    lesson = Lesson(folder.name, spec, recipe, teacher)
-    if start:
-        try:
-            lesson.network.load_state_dict(start.state_dict(), strict=False)
-        except RuntimeError as error:
-            raise InputError(f"The {folder.name} network must have the student's encoder and widths.") from error
-    checkpoint = folder / "checkpoint.ckpt"
-    done = torch.load(checkpoint, "cpu", weights_only=True)["global_step"] if checkpoint.exists() else 0
-    # Without a length, Lightning takes the batches as they come and does not count the finished ones again.
-    batches = (
-        tuple(map(torch.from_numpy, batch(sources, spec, recipe.seed, step))) for step in range(done, spec.steps)
-    )
-    saver = ModelCheckpoint(folder, checkpoint.stem, every_n_train_steps=CHECKPOINT_STEPS, enable_version_counter=False)
-    trainer = lightning.Trainer(
-        max_steps=spec.steps,
-        devices=1,
-        precision=_precision(),
-        callbacks=[saver],
-        logger=False,
-        enable_progress_bar=False,
-        enable_model_summary=False,
-    )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")
-        trainer.fit(lesson, batches, ckpt_path=checkpoint if done else None, weights_only=True)
-    trainer.save_checkpoint(checkpoint)
-    return lesson.network.cpu().eval(), lesson.get_buffer("losses").tolist()
+class _Learner(lightning.LightningModule):
+    def __init__(self, name: str, lesson: Lesson, steps: int) -> None:
+        super().__init__()
+        self.name, self.lesson, self.steps = name, lesson, steps
+        self.history: History = {}
+        self.seconds = 0.0
+        self.to(memory_format=torch.channels_last)
+
+    def on_train_start(self) -> None:
+        for module in self.lesson.frozen:
+            module.to(self.device)
+        self._step_s = time.monotonic()
+
+    def training_step(self, batch: Batch) -> Tensor:
+        done, settling = self.global_step + 1, round(SETTLING_SHARE * self.steps)
+        if done > settling and self.lesson.spec.schedule == "cosine":
+            # The weights barely move now, so the normalisation's statistics can be a mean over many batches.
+            for layer in self.lesson.modules():
+                if isinstance(layer, torch.nn.BatchNorm2d):
+                    layer.momentum = max(1 / (done - settling), 0.005)
+        terms = self.lesson(batch)
+        for name, value in terms.items():
+            self.history.setdefault(name, []).append(float(value.detach()))
+        loss = torch.stack([value.float() for value in terms.values()]).sum()
+        if not loss.isfinite() and precision() != "16-mixed":
+            raise InputError(f"The loss of {self.name} is not finite at step {done}. Lower its learning_rate.")
+        self.seconds -= self._step_s - (now_s := time.monotonic())
+        self._step_s = now_s
+        if done % PROGRESS_STEPS == 0:
+            means = ", ".join(f"{name} {np.mean(values[-PROGRESS_STEPS:]):.3f}" for name, values in self.history.items())
+            left_min = self.seconds / done * (self.steps - done) / 60
+            console.print(f"{self.name}: step {done}/{self.steps}, {means}; {left_min:.0f} min left")
+        return loss
+
+    def configure_optimizers(self) -> Any:
+        optimiser, schedule = optimisers.configure(self, self.lesson.spec, self.steps, precision() == "bf16-mixed")
+        return [optimiser], [{"scheduler": schedule, "interval": "step"}]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint |= {"history": self.history, "seconds": self.seconds}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history, self.seconds = checkpoint["history"], checkpoint["seconds"]
+
+
+def fit(folder: Path, lesson: Lesson, batches: Batches, steps: int, team: Team) -> tuple[History, float]:
+    """Train, or finish training, the lesson whose checkpoint is in `folder`. Return its losses and its seconds."""
+    learner, path, done = _Learner(folder.name, lesson, steps), folder / CHECKPOINT, 0
+    if path.exists():
+        checkpoint = torch.load(path, "cpu", weights_only=True)
+        learner.load_state_dict(checkpoint["state_dict"])
+        learner.on_load_checkpoint(checkpoint)
+        done = checkpoint["global_step"]
+    team.meet()
+    if done < steps:
+        workers = min(8, (os.cpu_count() or 1) // team.options["devices"]) if torch.cuda.is_available() else 0
+        loader = torch.utils.data.DataLoader(batches, None, sampler=range(done, steps), num_workers=workers)
+        every = min(CHECKPOINT_STEPS, max(20, steps // 10))
+        trainer = lightning.Trainer(
+            max_steps=steps,
+            precision=precision(),
+            callbacks=[ModelCheckpoint(folder, path.stem, every_n_train_steps=every, enable_version_counter=False)],
+            logger=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            use_distributed_sampler=False,
+            **team.options,
+        )
+        # Without a length, Lightning takes the batches as they come and does not count the finished ones again.
+        trainer.fit(learner, (batch for batch in loader), ckpt_path=path if done else None, weights_only=True)
+        trainer.save_checkpoint(path)
+    for module in (lesson, *lesson.frozen):
+        module.cpu().eval()
+    return learner.history, learner.seconds

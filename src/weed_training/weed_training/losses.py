@@ -1,30 +1,86 @@
-"""Losses on N×classes×… scores."""
+"""Losses against labels. Scores are N×classes×…, and a label of IGNORED counts for nothing."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import generalized_box_iou_loss
+
+from weed_eval.labels.masks import IGNORED
+from weed_training.recipe import Network
+
+_MRF_BANDWIDTH = 0.5
+_MRF_CELLS = 32  # A side. Every cell is compared with every other, so finer maps are pooled to this.
 
 
-def label_loss(scores: Tensor, labels: Tensor, balance: float = 0.0) -> Tensor:
-    """Cross-entropy plus one minus the soft IoU of the classes present.
+def label_loss(scores: Tensor, labels: Tensor, spec: Network, balance: float = 0.0) -> Tensor:
+    """The recipe's loss. Soft IoU covers the classes present, and Dice all of them.
 
-    In the first, a pixel counts by its class's area to the power of `-balance`, which lifts rare classes.
+    In cross-entropy, a pixel counts by its class's weight, and by its class's area to the power of `-balance`.
     """
-    classes = scores.shape[1]
-    probabilities, flat = scores.flatten(2).softmax(1), labels.flatten()
-    of_label = probabilities.gather(1, labels.flatten(1)[:, None]).flatten()
+    classes, labels = scores.shape[1], labels.flatten(1)
+    probabilities, counted = scores.flatten(2).softmax(1), labels != IGNORED
+    of_label = probabilities.gather(1, (labels * counted)[:, None]).flatten()
+    flat = labels.flatten().clamp_max(classes)  # Ignored pixels go to a bin of their own.
     hits, surprise = (
-        scores.new_zeros(classes).scatter_add(0, flat, values) for values in (of_label, -(of_label + 1e-12).log())
+        scores.new_zeros(classes + 1).scatter_add(0, flat, values)[:classes]
+        for values in (of_label, -(of_label + 1e-12).log())
     )
-    labelled = torch.bincount(flat, minlength=classes)
-    present, weights = labelled > 0, labelled.clamp_min(1).float() ** -balance
-    union = probabilities.sum((0, 2)) + labelled - hits
-    return (surprise * weights).sum() / (labelled * weights).sum() + 1 - (hits[present] / union[present]).mean()
+    labelled = torch.bincount(flat, minlength=classes)[:classes]
+    predicted = (probabilities if counted.all() else probabilities * counted[:, None]).sum((0, 2))
+    if spec.loss == "dice":
+        return 1 - (2 * hits / (predicted + labelled).clamp_min(1e-6)).mean()
+    weights = labelled.clamp_min(1).float() ** -balance * scores.new_tensor(spec.class_weights or [1.0])
+    loss = (surprise * weights).sum() / (labelled * weights).sum().clamp_min(1e-9)
+    present = labelled > 0
+    if spec.loss == "ce" or not present.any():
+        return loss
+    return loss + 1 - (hits / (predicted + labelled - hits).clamp_min(1e-6))[present].mean()
 
 
-def soft_target_loss(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
-    """KL divergence from the teacher's softened probabilities, per pixel, times T² so that its scale stays put."""
-    divergence = functional.kl_div(
-        (student / temperature).log_softmax(1), (teacher / temperature).log_softmax(1), reduction="sum", log_target=True
-    )
-    return divergence * temperature**2 * student.shape[1] / student.numel()
+def sobel_edges(planes: Tensor) -> Tensor:
+    """Return the gradient magnitude of each of N×C×H×W planes, which is 1 on both sides of a straight step of 1."""
+    across = planes.new_tensor([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 4
+    padded = functional.pad(planes.flatten(0, 1)[:, None], (1, 1, 1, 1), "replicate")
+    gradients = functional.conv2d(padded, torch.stack([across, across.T])[:, None]).float()
+    return (gradients.square().sum(1) + 1e-8).sqrt().reshape(planes.shape)
+
+
+def boundary_loss(scores: Tensor, labels: Tensor, edge_scores: Tensor | None = None) -> Tensor:
+    """Mean squared difference between the edges of the probabilities, or of an edge branch too, and the label's.
+
+    PSPEdgeWeedNet takes the edges of the arg-max, which has no gradient.
+    """
+    probabilities, ignored = scores.softmax(1), (labels == IGNORED)[:, None]
+    one_hot = labels[:, None] == torch.arange(scores.shape[1], device=scores.device)[:, None, None]
+    wanted = sobel_edges(torch.where(ignored, probabilities.detach(), one_hot.float()))
+    loss = functional.mse_loss(sobel_edges(probabilities), wanted)
+    if edge_scores is None:
+        return loss
+    return loss + functional.mse_loss(edge_scores.float().sigmoid(), wanted.amax(1, keepdim=True).clamp_max(1))
+
+
+def box_loss(corners: Tensor, wanted: Tensor, labels: Tensor) -> Tensor:
+    """One minus the generalised IoU of N×4×h×w corners, over the cells that belong to a plant."""
+    plants = (labels > 0) & (labels != IGNORED)
+    found, true = (boxes.permute(0, 2, 3, 1)[plants] for boxes in (corners, wanted))
+    loss: Tensor = generalized_box_iou_loss(found, true, "sum") / plants.sum().clamp_min(1)
+    return loss
+
+
+def mrf_loss(painted: Tensor, true: Tensor) -> Tensor:
+    """ID-MRF on two feature maps: each true cell should be the distinctly best match of some painted cell."""
+    pool = -(-max(true.shape[2:]) // _MRF_CELLS)
+    painted, true = (functional.avg_pool2d(features.float(), pool).flatten(2) for features in (painted, true))
+    centre = true.mean(2, keepdim=True)
+    cosine = functional.normalize(painted - centre).mT @ functional.normalize(true - centre)  # [painted, true]
+    distance = ((1 - cosine.float()) / 2).clamp_min(0)
+    relative = distance / (distance.amin(2, keepdim=True) + 1e-5)
+    return -((1 - relative) / _MRF_BANDWIDTH).softmax(2).amax(1).mean(1).log().mean()
+
+
+def gradient_penalty(critic: torch.nn.Module, real: Tensor, fake: Tensor) -> Tensor:
+    """WGAN-GP: how far the slope of the critic's mean score is from 1, at random points between the two."""
+    between = torch.lerp(real, fake, torch.rand(len(real), 1, 1, 1, device=real.device)).requires_grad_()
+    (slope,) = torch.autograd.grad(critic(between).flatten(1).mean(1).sum(), between, create_graph=True)
+    penalty: Tensor = (slope.flatten(1).norm(dim=1) - 1).square().mean()
+    return penalty

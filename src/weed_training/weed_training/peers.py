@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from torchvision.models.segmentation import lraspp_mobilenet_v3_large
 
 from weed_core.images import Pixels
-from weed_training.export import write_onnx
+from weed_training.export import Masker, write_onnx
+from weed_training.networks import build
+from weed_training.recipe import Recipe
 
 
 class _Lraspp(nn.Module):
@@ -25,20 +27,32 @@ class _Lraspp(nn.Module):
         return scores
 
 
-def export_lraspp(classes: int, example: Pixels, folder: Path) -> list[Path]:
-    """Write torchvision's LR-ASPP twice: ending in its coarse scores, and ending in the mask.
-
-    The weights are random, which does not change the time. One batch sets the normalisation, so that activations
+def _write_settled(module: nn.Module, example: Pixels, path: Path) -> None:
+    """The weights are random, which does not change the time. One batch sets the normalisation, so that activations
     have their usual range instead of fading to slow denormal numbers.
     """
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = 1.0
+    with torch.no_grad():
+        module(torch.stack([torch.tensor(example), torch.tensor(example // 2)]))
+    write_onnx(module, example, path)
+
+
+def export_student(recipe: Recipe, classes: int, example: Pixels, folder: Path) -> list[Path]:
+    """Write the student of a paper's recipe."""
+    path = folder / f"{recipe.student.architecture}.onnx"
+    torch.manual_seed(0)
+    sized = recipe.model_copy(update={"classes": list(map(str, range(classes)))})
+    _write_settled(Masker(build(recipe.student.model_copy(update={"pretrained": False}), sized)), example, path)
+    return [path]
+
+
+def export_lraspp(classes: int, example: Pixels, folder: Path) -> list[Path]:
+    """Write torchvision's LR-ASPP twice: ending in its coarse scores, and ending in the mask."""
     paths = [folder / "lraspp_scores.onnx", folder / "lraspp_mask.onnx"]
     for path, full_size_mask in zip(paths, (False, True), strict=True):
         torch.manual_seed(0)
         module = _Lraspp(classes, full_size_mask)
-        for layer in module.modules():
-            if isinstance(layer, nn.BatchNorm2d):
-                layer.momentum = 1.0
-        with torch.no_grad():
-            module(torch.stack([torch.tensor(example), torch.tensor(example // 2)]))
-        write_onnx(module, example, path, "output")
+        _write_settled(module, example, path)
     return paths

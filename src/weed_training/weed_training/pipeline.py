@@ -1,126 +1,132 @@
-"""A recipe from data to model: teacher, distilled student, and the student alone for comparison."""
+"""A recipe from data to model: teacher, distilled student, compression, and the student alone for comparison."""
 
-import hashlib
-import json
+import math
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import save_file
+import torch
+from torch import nn
 
+from weed_core.console import console
 from weed_core.errors import InputError
-from weed_core.files import prepare_output, write_json
-from weed_eval.dataset import Dataset, Sample
-from weed_eval.evaluate import evaluate
-from weed_perception import Segmenter
-from weed_perception.model_info import ModelInfo
-from weed_training.batches import Source
-from weed_training.export import export
-from weed_training.loop import fit
-from weed_training.network import SegNet
-from weed_training.recipe import Network, Recipe
+from weed_core.files import write_json
+from weed_training import compress, networks
+from weed_training.lessons import Lesson, TaughtLesson
+from weed_training.oposs import train_oposs
+from weed_training.recipe import Network
 from weed_training.report import write_report
+from weed_training.sources import Source
+from weed_training.stages import Stages, Trained
 
 OUTPUTS = ("model.onnx", "model.safetensors", "metrics.json", "report.html")
 
 
-def split(dataset: Dataset) -> tuple[list[Sample], list[Sample]]:
-    """Return the training and validation samples. Only lists decide, so that test images never train."""
-    train_list, val_list = dataset.folder / "train.txt", dataset.folder / "val.txt"
-    if not train_list.exists() or not val_list.exists():
-        raise InputError(f"{dataset.folder} needs train.txt and val.txt, each with one image name a line.")
-    train = dataset.samples(train_list)
-    for held_out in (val_list, dataset.folder / "test.txt"):
-        if held_out.exists() and (shared := set(train) & set(dataset.samples(held_out))):
-            raise InputError(f"{min(sample.image for sample in shared)} is in both train.txt and {held_out.name}.")
-    return train, dataset.samples(val_list)
+def _plain(stages: Stages, name: str, spec: Network, sources: Sequence[Source]) -> Trained:
+    trained = stages.train(name, spec, sources, lambda: Lesson(networks.build(spec, stages.recipe), spec))
+    stages.publish(trained)
+    return trained
 
 
-class Run:
-    """One output folder. Each network trains in a subfolder, and resumes if its settings and data are unchanged."""
+def _teacher(stages: Stages) -> Trained | None:
+    recipe, material = stages.recipe, stages.material
+    labels_photos = material.unlabelled and recipe.task == "segmentation"
+    if recipe.teacher is None or not (recipe.distillation.weight or labels_photos):
+        return None
+    sources = [item for item in material.sources if recipe.distillation.data == "all" or item.kind != "rendered"]
+    if not sources:
+        raise InputError("The teacher learns from photos, but all data is rendered. Set distillation.data=all.")
+    if not recipe.is_outpainting or recipe.teacher.start:
+        return _plain(stages, "teacher", recipe.teacher, sources)
+    teacher, quality = train_oposs(stages, recipe.teacher, sources)
+    stages.publish(teacher)
+    stages.metrics.get("teacher", {}).update(quality)
+    return teacher
 
-    def __init__(self, recipe: Recipe, folders: Sequence[Path], out: Path, overwrite: bool) -> None:
-        datasets = [Dataset(folder) for folder in folders]
-        splits = [split(dataset) for dataset in datasets]
-        prepare_output(out, OUTPUTS, overwrite)
-        self.recipe, self.out, self.overwrite = recipe, out, overwrite
-        self.validation = [(dataset, val) for dataset, (_, val) in zip(datasets, splits, strict=True)]
-        for dataset, samples in self.validation:
-            for sample in samples:  # A bad file fails now, not after the training.
-                dataset.read(sample, recipe.classes)
-        self.sources = [Source(dataset, train, recipe) for dataset, (train, _) in zip(datasets, splits, strict=True)]
-        self.metrics: dict[str, Any] = {}
-        self.losses: dict[str, list[float]] = {}
 
-    def train(self) -> dict[str, Any]:
-        recipe = self.recipe
-        taught = [source for source in self.sources if recipe.distillation.data == "all" or not source.rendered]
-        if not taught:
-            raise InputError("The teacher learns from photos, but all data is rendered. Set distillation.data=all.")
-        teacher = self.stage("teacher", recipe.teacher, taught)
-        student = self.stage("distilled", recipe.student, self.sources, teacher=teacher)
-        shipped = "refined" if recipe.refined else "distilled"
-        if recipe.refined:
-            student = self.stage(shipped, recipe.refined, self.sources, start=student)
-        if recipe.distillation.baseline:
-            self.stage("alone", recipe.student, self.sources)
-        shutil.copyfile(self.out / shipped / "model.onnx", self.out / "model.onnx")
-        weights = {
-            name: value.half() if value.is_floating_point() else value for name, value in student.state_dict().items()
-        }
-        save_file(
-            {name: value.contiguous() for name, value in weights.items()},
-            self.out / "model.safetensors",
-            {"recipe": recipe.model_dump_json()},
+def _lesson(stages: Stages, network: nn.Module, spec: Network, teacher: Trained | None) -> Lesson:
+    if teacher is None or not stages.recipe.distillation.weight:
+        return Lesson(network, spec)
+    example = stages.material.sources[0].images[:1]
+    example = example[:, :64, :64] if stages.recipe.task == "segmentation" else example
+    return TaughtLesson(network, spec, stages.recipe, teacher.network, torch.tensor(example))
+
+
+def _refined(stages: Stages, spec: Network, student: Trained, sources: Sequence[Source]) -> Trained:
+    def lesson() -> Lesson:
+        network = networks.build(spec.model_copy(update={"pretrained": False}), stages.recipe)
+        try:
+            network.load_state_dict(student.network.state_dict(), strict=False)
+        except RuntimeError as error:
+            raise InputError("The refined network must have the student's encoder and widths.") from error
+        return Lesson(network, spec)
+
+    refined = stages.train("refined", spec, sources, lesson, student.key)
+    stages.publish(refined)
+    return refined
+
+
+def _pruned(stages: Stages, student: Trained, teacher: Trained | None, sources: Sequence[Source]) -> Trained:
+    recipe, settings = stages.recipe, stages.recipe.compression
+    steps = math.ceil(settings.retrain * recipe.steps(recipe.student, sum(map(len, sources))))
+    spec = recipe.student.model_copy(update={"steps": steps})
+
+    def lesson() -> Lesson:
+        return _lesson(stages, compress.pruned(student.network, settings.prune, stages.frame()), spec, teacher)
+
+    pruned = stages.train("pruned", spec, sources, lesson, student.key, settings.prune)
+    stages.publish(pruned)
+    return pruned
+
+
+def run(stages: Stages) -> dict[str, Any]:
+    """Train every stage, and write the run's model, metrics and report."""
+    recipe, sources = stages.recipe, list(stages.material.sources)
+    untrained = networks.build(recipe.student, recipe)  # A student that cannot be built fails before the teacher.
+    if recipe.compression.prune:
+        compress.require_prunable(untrained)
+    teacher = _teacher(stages)
+    if teacher is None:
+        student = _plain(stages, "alone", recipe.student, sources)
+    else:
+        if stages.material.unlabelled and recipe.task == "segmentation":
+            console.print(f"The teacher labels {len(stages.material.unlabelled)} more photos.")
+            sources.append(stages.material.labelled_by(teacher.network, teacher.key))
+        student = stages.train(
+            "distilled",
+            recipe.student,
+            sources,
+            lambda: _lesson(stages, networks.build(recipe.student, recipe), recipe.student, teacher),
+            teacher.key,
+            recipe.distillation.model_dump(exclude={"baseline"}),
         )
-        shutil.copymode(self.out / "model.onnx", self.out / "model.safetensors")  # It is written as private.
-        result = {"recipe": recipe.model_dump(), "networks": self.metrics}
-        write_json(self.out / "metrics.json", result)
-        write_report(
-            self.out / "report.html", self.metrics, self.losses, Segmenter(self.out / "model.onnx"), self.validation
-        )
-        return result
+        stages.publish(student)
+    if recipe.refined:
+        student = _refined(stages, recipe.refined, student, sources)
+    final = _pruned(stages, student, teacher, sources) if recipe.compression.prune else student
+    if teacher and recipe.distillation.baseline:
+        _plain(stages, "alone", recipe.student, stages.material.sources)
+    return _finish(stages, student, final) if stages.team.leads else {}
 
-    def stage(
-        self,
-        name: str,
-        spec: Network,
-        sources: Sequence[Source],
-        teacher: SegNet | None = None,
-        start: SegNet | None = None,
-    ) -> SegNet:
-        recipe, folder = self.recipe, self.out / name
-        settings = recipe.model_dump(mode="json", include={"classes", "input_size", "seed"})
-        settings |= {
-            "network": spec.model_dump(mode="json"),
-            "data": [hashlib.sha1(source.labels.data).hexdigest() for source in sources],
-        }
-        if start:
-            settings["student"] = recipe.student.model_dump(mode="json")
-        if teacher or start:
-            settings |= recipe.model_dump(
-                mode="json", include={"teacher": True, "distillation": {"weight", "temperature", "data"}}
-            )
-        self._claim(folder, settings)
-        network, self.losses[name] = fit(folder, spec, recipe, sources, teacher, start)
-        info = ModelInfo(**recipe.model_dump(include={"classes", "input_size", "training_data", "licence"}))
-        export(network, info, sources[0].images[0], folder / "model.onnx")
-        segmenter = Segmenter(folder / "model.onnx")
-        self.metrics[name] = {
-            "parameters": sum(value.numel() for value in network.parameters()),
-            "validation": {
-                str(dataset.folder): evaluate(segmenter, dataset, val)
-                for (dataset, val), source in zip(self.validation, self.sources, strict=True)
-                if source in sources
-            },
-        }
-        return network
 
-    def _claim(self, folder: Path, settings: dict[str, Any]) -> None:
-        record = folder / "settings.json"
-        if record.exists() and json.loads(record.read_bytes()) == settings:
-            return
-        prepare_output(folder, ("checkpoint.ckpt", "model.onnx"), self.overwrite)
-        (folder / "checkpoint.ckpt").unlink(missing_ok=True)
-        write_json(record, settings)
+def _finish(stages: Stages, student: Trained, final: Trained) -> dict[str, Any]:
+    recipe, out, shipped = stages.recipe, stages.out, final.name
+    model: Path = out / shipped / "model.onnx"
+    sizes = {key: stages.metrics[shipped][key] for key in ("parameters", "gflops")}
+    if recipe.crf:
+        from weed_training.crf import segment_with_crf
+
+        stages.metrics["crf"] = sizes | stages.score(model, partial(segment_with_crf, final.network, recipe.input_size))
+    if recipe.compression.int8:
+        shipped, count = "int8", len(stages.material.sources[0])
+        frames = [stages.frame(index) for index in range(0, count, max(1, count // compress.CALIBRATION_IMAGES))]
+        compress.write_int8(model, out / shipped / "model.onnx", frames)
+        stages.metrics[shipped] = sizes | stages.score(out / shipped / "model.onnx")
+    result = {"recipe": recipe.model_dump(), "model": shipped, "networks": stages.metrics}
+    write_report(out, result, stages, final.network)
+    shutil.copyfile(out / student.name / "model.safetensors", out / "model.safetensors")
+    shutil.copyfile(out / shipped / "model.onnx", out / "model.onnx")
+    write_json(out / "metrics.json", result)
+    return result

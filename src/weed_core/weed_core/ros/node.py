@@ -7,7 +7,7 @@ from typing import Generic
 
 import cv2
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -39,12 +39,18 @@ class StageNode(Node, Generic[C]):
         values = config.flatten(self.settings.model_dump(mode="json"))
         for key, field in config.fields(model):
             if key not in given:
-                self.declare_parameter(key, values[key], ParameterDescriptor(description=field.description or ""))
+                value = [""] if values[key] == [] else values[key]
+                self.declare_parameter(key, value, ParameterDescriptor(description=field.description or ""))
         self.add_on_set_parameters_callback(lambda _: SetParametersResult(reason="Settings are read once, at start."))
         self.finished = False
+        self._notes: dict[str, str] = {}
         self._status = DiagnosticStatus(name=self.get_fully_qualified_name(), message="starting")
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._publish_status, clock=STEADY)
+
+    def note(self, key: str, value: str) -> None:
+        """Add a fact to this node's status."""
+        self._notes[key] = value
 
     def report(self, problem: str | None) -> None:
         """Say what keeps this node from working, or that nothing does."""
@@ -62,6 +68,7 @@ class StageNode(Node, Generic[C]):
         """Runs last, however the node ends, while it can still publish."""
 
     def _publish_status(self) -> None:
+        self._status.values = [KeyValue(key=key, value=value) for key, value in self._notes.items()]
         message = DiagnosticArray(status=[self._status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)

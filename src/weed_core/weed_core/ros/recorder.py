@@ -1,18 +1,18 @@
 """Records topics to a rosbag2 folder in MCAP format, byte for byte as they were published."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 from ament_index_python import get_package_share_directory
-from mcap.reader import make_reader
 from mcap.writer import Writer
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.serialization import deserialize_message
+
+from weed_core.ros.node import SENSOR
 
 BAG_FILE = "bag_0.mcap"
 _NESTED_TYPE = re.compile(r"^\s*(?:(\w+)/)?([A-Z]\w*)\S*\s+\w", re.MULTILINE)
@@ -56,17 +56,18 @@ class Recorder:
         self._topics: list[dict[str, Any]] = []
         self._times_ns: list[int] = []  # The first and the last.
         for name, (message_type, latched) in topics.items():
-            topic, type_name, qos = node.resolve_topic_name(name), _type_name(message_type), _offered_qos(latched)
-            schema = self._writer.register_schema(type_name, "ros2msg", _definition(type_name).encode())
-            channel = self._writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": qos})
-            about = {"name": topic, "type": type_name, "serialization_format": "cdr", "offered_qos_profiles": qos}
-            self._topics.append({"topic_metadata": about, "message_count": 0})
-            profile = QoSProfile(
-                depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
-            )
-            node.create_subscription(
-                message_type, name, partial(self._write, channel, self._topics[-1]), profile, raw=True
-            )
+            self.add(name, message_type, latched)
+
+    def add(self, name: str, message_type: Any, latched: bool) -> None:
+        topic, type_name, qos = self._node.resolve_topic_name(name), _type_name(message_type), _offered_qos(latched)
+        schema = self._writer.register_schema(type_name, "ros2msg", _definition(type_name).encode())
+        channel = self._writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": qos})
+        about = {"name": topic, "type": type_name, "serialization_format": "cdr", "offered_qos_profiles": qos}
+        self._topics.append({"topic_metadata": about, "message_count": 0})
+        profile = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL) if latched else SENSOR
+        self._node.create_subscription(
+            message_type, name, partial(self._write, channel, self._topics[-1]), profile, raw=True
+        )
 
     def _write(self, channel: int, topic: dict[str, Any], data: bytes) -> None:
         now_ns = self._node.get_clock().now().nanoseconds
@@ -95,10 +96,3 @@ class Recorder:
             "files": [{"path": BAG_FILE, **span()}],
         }
         (self._folder / "metadata.yaml").write_text(yaml.safe_dump({"rosbag2_bagfile_information": information}))
-
-
-def read_recording(folder: Path, types: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield (topic, message), in the order recorded, for the full topic names in `types`."""
-    with (folder / BAG_FILE).open("rb") as file:
-        for _, channel, record in make_reader(file).iter_messages(list(types)):
-            yield channel.topic, deserialize_message(record.data, types[channel.topic])

@@ -1,5 +1,6 @@
-"""cmd_vel_planned → cmd_vel. The only node that publishes to the wheels."""
+"""cmd_vel_planned and nozzles_planned → cmd_vel and nozzles. Only this node publishes to wheels and valves."""
 
+import math
 import time
 
 from geometry_msgs.msg import Twist, TwistStamped
@@ -8,10 +9,12 @@ from rclpy.duration import Duration
 from std_msgs.msg import Bool, Header
 from std_srvs.srv import SetBool
 
+from weed_core import decoding
+from weed_core.localisation import Localisation
 from weed_core.robot import STOP, Velocity
 from weed_core.ros import messages
 from weed_core.ros.node import LATCHED, NEWEST, NEWEST_SENSOR, SENSOR, STEADY, StageNode, run
-from weed_msgs.msg import People
+from weed_msgs.msg import Nozzles, People
 from weed_nav.safety import SafetyGate
 from weed_nav.settings import SafetySettings
 
@@ -21,10 +24,12 @@ WATCHDOG_PERIOD_S = 0.05
 class SafetyNode(StageNode[SafetySettings]):
     def __init__(self) -> None:
         super().__init__("safety", SafetySettings)
-        self.gate = SafetyGate(self.settings.safety, self.settings.body)
+        self.gate = SafetyGate(self.settings.safety, self.settings.body, self.settings.refusal)
+        self.where, self.nozzle_count, self.nozzles_s = Localisation(), 0, -math.inf
         simulated = self.get_parameter("use_sim_time").value
         self.watchdog_s = self.now_s if simulated else time.monotonic
-        self.wheels = self.create_publisher(Twist, "cmd_vel", 10)
+        self.wheels = self.create_publisher(TwistStamped if self.settings.stamped else Twist, "cmd_vel", 10)
+        self.valves = self.create_publisher(Nozzles, "nozzles", 10)
         self.applied = self.create_publisher(TwistStamped, "cmd_vel_applied", 10)
         self.armed = self.create_publisher(Bool, "armed", LATCHED)
         self.armed.publish(Bool(data=self.gate.armed))
@@ -33,6 +38,9 @@ class SafetyNode(StageNode[SafetySettings]):
         self.create_subscription(People, "people", self.on_people, NEWEST)
         self.create_subscription(OccupancyGrid, "grid", self.on_grid, NEWEST)
         self.create_subscription(TwistStamped, "cmd_vel_planned", self.on_command, NEWEST)
+        self.create_subscription(Nozzles, "nozzles_planned", self.on_nozzles, NEWEST)
+        kind = TwistStamped if self.settings.stamped else Twist
+        self.create_subscription(kind, "cmd_vel_teleop", self.on_teleop, NEWEST_SENSOR)
         self.create_service(SetBool, "arm", self.on_arm)
         self.create_timer(WATCHDOG_PERIOD_S, self.watch, clock=None if simulated else STEADY)
 
@@ -50,39 +58,65 @@ class SafetyNode(StageNode[SafetySettings]):
         return response
 
     def on_odometry(self, message: Odometry) -> None:
-        self.gate.pose = messages.pose_from_message(message.pose.pose)
-        self.gate.measured = messages.velocity_from_message(message.twist.twist)
-        self.gate.heard("odom", self.watchdog_s())
+        jumps = self.where.jumps
+        if self.where.add_odometry(message):
+            self.gate.pose, self.gate.measured = self.where.pose, self.where.velocity
+            self.gate.heard("odom", self.watchdog_s())
+        if self.where.jumps > jumps and self.gate.armed:  # The grid and the goal are now in the wrong place.
+            self.gate.disarm("the odometry jumped")
+            self.armed.publish(Bool(data=False))
+            self.watch()
+
+    def on_teleop(self, message: Twist | TwistStamped) -> None:
+        self.gate.set_teleop(decoding.velocity_from_message(getattr(message, "twist", message)), self.watchdog_s())
+        self.watch()
+
+    def on_nozzles(self, message: Nozzles) -> None:
+        self.nozzle_count, self.nozzles_s = len(message.open), self.watchdog_s()
+        if reason := self.gate.inhibit_nozzles(self.now_s() - decoding.seconds(message.header.stamp), self.nozzles_s):
+            self.close_nozzles(message.header, reason)
+        else:
+            self.valves.publish(message)
 
     def on_people(self, message: People) -> None:
-        self.gate.people = messages.people_from_message(message)
+        self.gate.people = decoding.people_from_message(message)
         self.gate.heard("people", self.watchdog_s())
 
     def on_grid(self, message: OccupancyGrid) -> None:
-        self.gate.grid = messages.grid_from_message(message)
+        self.gate.grid = decoding.grid_from_message(message)
         self.gate.heard("grid", self.watchdog_s())
 
     def on_command(self, message: TwistStamped) -> None:
         self.gate.heard("cmd_vel_planned", self.watchdog_s())
-        latency_s = self.now_s() - messages.seconds(message.header.stamp)
-        command, reason = self.gate.check(messages.velocity_from_message(message.twist), latency_s, self.watchdog_s())
+        latency_s = self.now_s() - decoding.seconds(message.header.stamp)
+        command, reason = self.gate.check(decoding.velocity_from_message(message.twist), latency_s, self.watchdog_s())
         self.send(command, message.header)
         self.report(reason)
 
     def watch(self) -> None:
-        if fault := self.gate.fault(self.watchdog_s()):
-            self.send(STOP, Header())
+        now_s = self.watchdog_s()
+        fault, manual = self.gate.fault(now_s), self.gate.teleop(now_s)
+        if fault or manual is not None:
+            self.send(manual or STOP, Header())
             self.report(fault)
+        if self.nozzle_count and (fault or not 0 <= now_s - self.nozzles_s < self.settings.safety.timeout_s):
+            self.close_nozzles(Header(), fault or "Nothing on nozzles_planned.")
+
+    def close_nozzles(self, frame: Header, reason: str) -> None:
+        self.valves.publish(Nozzles(header=frame, open=[False] * self.nozzle_count, inhibited=reason))
 
     def send(self, command: Velocity, frame: Header) -> None:
         """The stamped copy names the frame that the command answers; a stop by the watchdog answers none."""
         twist = messages.velocity_to_message(command)
-        self.wheels.publish(twist)
+        now = messages.header(self.now_s(), self.where.base_frame)
+        self.wheels.publish(TwistStamped(header=now, twist=twist) if self.settings.stamped else twist)
         self.applied.publish(TwistStamped(header=frame, twist=twist))
 
     def close(self) -> None:
         self.send(STOP, Header())
-        self.wheels.wait_for_all_acked(Duration(seconds=0.5))
+        self.close_nozzles(Header(), "The safety node has stopped.")
+        for publisher in (self.wheels, self.valves):
+            publisher.wait_for_all_acked(Duration(seconds=0.5))
 
 
 def main() -> None:

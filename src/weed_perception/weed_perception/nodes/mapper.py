@@ -1,76 +1,82 @@
-"""segmentation/mask, camera/camera_info, odom and TF → grid, people."""
+"""segmentation/mask, camera/camera_info, scan, odom, imu and TF → grid, people, plants, crops."""
 
-from collections import deque
+from typing import Any
 
 from nav_msgs.msg import OccupancyGrid
-from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
+from sensor_msgs.msg import CameraInfo, Image, LaserScan
+from std_srvs.srv import Trigger
 
+from weed_core import decoding
 from weed_core.encodings import mask_from_image
 from weed_core.errors import InputError
-from weed_core.ros import messages
-from weed_core.ros.localisation import Localisation
+from weed_core.ros import localisation, messages
 from weed_core.ros.node import LATCHED, NEWEST, NEWEST_SENSOR, StageNode, run
-from weed_msgs.msg import Classes, People
-from weed_perception.mapper import Mapper
+from weed_msgs.msg import Classes, People, Plants
+from weed_perception.feed import Feed, Frame
 from weed_perception.settings import MapperSettings
 
-POSE_WAIT_S = 0.3
+BLIND = "The model knows no obstacles, so it never calls ground free. Run it as plant_model, or turn on mapping.scan."
 
 
 class MapperNode(StageNode[MapperSettings]):
     def __init__(self) -> None:
         super().__init__("mapper", MapperSettings)
-        self.mapper: Mapper | None = None
-        self.info: CameraInfo | None = None
-        self.waiting: deque[Image] = deque(maxlen=30)
+        settings, self.where = self.settings, localisation.follow(self, self.process, imu=True)
+        self.feed = Feed(settings.camera, settings.mapping, settings.body, self.where, newest_only=True)
+        self.beyond: Image | None = None
         self.people = self.create_publisher(People, "people", 5)
         self.grids = self.create_publisher(OccupancyGrid, "grid", LATCHED)
-        self.localisation = Localisation(self, self.process)
+        if settings.mapping.plants:
+            self.plants = self.create_publisher(Plants, "plants", 5)
+            self.crops = self.create_publisher(OccupancyGrid, "crops", NEWEST)
+        if settings.mapping.scan:
+            self.create_subscription(LaserScan, "scan", self.on_scan, NEWEST_SENSOR)
         self.create_subscription(Classes, "segmentation/classes", self.on_classes, LATCHED)
         self.create_subscription(CameraInfo, "camera/camera_info", self.on_info, NEWEST_SENSOR)
+        self.create_subscription(Image, "segmentation/beyond", lambda message: setattr(self, "beyond", message), NEWEST)
         self.create_subscription(Image, "segmentation/mask", self.on_mask, NEWEST)
+        self.create_service(Trigger, "clear_grid", self.on_clear)
 
     def on_classes(self, message: Classes) -> None:
-        self.mapper = Mapper(self.settings.mapping, self.settings.body, message.names)
-
-    def on_info(self, message: CameraInfo) -> None:
-        self.info = message
-
-    def on_mask(self, message: Image) -> None:
-        self.waiting.append(message)
-        stamp_s = messages.seconds(message.header.stamp)
-        while abs(stamp_s - messages.seconds(self.waiting[0].header.stamp)) > POSE_WAIT_S:
-            frame = self.waiting.popleft().header.frame_id
-            self.report(f"No pose for a frame within {POSE_WAIT_S} s. Check odom, its clock, and TF to {frame!r}.")
+        self.feed.set_classes(message.names)
         self.process()
 
-    def process(self) -> None:
-        """Map the newest waiting mask whose pose has arrived, and drop those before it."""
-        where = self.localisation
-        for message in reversed(self.waiting):
-            stamp_s = messages.seconds(message.header.stamp)
-            pose = where.in_odom(where.base_frame, stamp_s)
-            mount = where.poses.lookup(where.base_frame, message.header.frame_id, stamp_s)
-            if pose is not None and mount is not None:
-                break
-        else:
-            return
-        while self.waiting.popleft() is not message:
-            pass
-        if self.mapper is None or self.info is None:
-            self.report(f"Nothing on {'camera/camera_info' if self.mapper else 'segmentation/classes'} yet.")
-            return
+    def on_info(self, message: CameraInfo) -> None:
+        self.feed.info = message
+        self.process()
+
+    def on_scan(self, message: LaserScan) -> None:
+        self.feed.add_scan(message)
+        self.process()
+
+    def on_mask(self, message: Image) -> None:
+        header, beyond = message.header, self.beyond if self.beyond and self.beyond.header == message.header else None
         try:
-            lens = messages.lens_from_message(self.info)
-            grid, people = self.mapper.update(mask_from_image(message), stamp_s, lens, mount, pose)
+            masks = mask_from_image(message), beyond and mask_from_image(beyond)
         except InputError as error:
             self.report(str(error))
             return
-        header = Header(stamp=message.header.stamp, frame_id=where.odom_frame)
-        self.people.publish(messages.people_to_message(people, header))
-        self.grids.publish(messages.grid_to_message(grid, header))
-        self.report(None)
+        self.feed.add_frame(Frame(decoding.seconds(header.stamp), header.frame_id, *masks, tag=header.stamp))
+        self.process()
+
+    def on_clear(self, _: Any, response: Trigger.Response) -> Trigger.Response:
+        if self.feed.mapper:
+            self.feed.mapper.forget_obstacles()
+        response.success = True
+        return response
+
+    def process(self) -> None:
+        for frame, scene in self.feed.scenes():
+            blind = self.feed.mapper and not (self.feed.mapper.sees_obstacles or self.settings.mapping.scan)
+            self.report(self.feed.problem or (BLIND if blind else None))
+            if scene:
+                header = messages.header(scene.grid.stamp_s, self.where.odom_frame)
+                header.stamp = frame.tag if frame else header.stamp  # Seconds as a float lose the last digits.
+                self.people.publish(messages.people_to_message(scene.people, header))
+                if self.settings.mapping.plants and scene.crops:
+                    self.crops.publish(messages.grid_to_message(scene.crops, header))
+                    self.plants.publish(messages.plants_to_message(scene.plants, scene.view_m, header))
+                self.grids.publish(messages.grid_to_message(scene.grid, header))
 
 
 def main() -> None:

@@ -1,57 +1,46 @@
 """Hands out the mission, moves the people, judges the run, and records it."""
 
+import math
 import time
 from collections import OrderedDict
 from pathlib import Path
 
 import cv2
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped, TwistStamped
 from gz.msgs import image_pb2, odometry_pb2, pose_pb2, twist_pb2
-from nav_msgs.msg import OccupancyGrid, Odometry
+from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as PathMessage
-from sensor_msgs.msg import CameraInfo, Image, Imu
-from std_msgs.msg import Header
+from sensor_msgs.msg import Image, NavSatFix, NavSatStatus
+from std_msgs.msg import Header, String
+from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 
+from weed_core import decoding
+from weed_core.earth import Plane
 from weed_core.encodings import mask_from_image
 from weed_core.files import write_json
 from weed_core.geometry import Pose2
 from weed_core.images import Pixels
+from weed_core.processes import SIGNAL_FILE
+from weed_core.robot import Velocity
 from weed_core.ros import messages
 from weed_core.ros.node import LATCHED, StageNode, run
 from weed_core.ros.recorder import Recorder
-from weed_msgs.msg import Classes, People
-from weed_sim import gazebo
-from weed_sim.localiser import NoisyFix, draw_map
+from weed_core.ros.topics import RECORDED
+from weed_msgs.msg import Classes, Nozzles
+from weed_sim import faults, gazebo, localiser
+from weed_sim.optics import Optics
 from weed_sim.referee import Referee
 from weed_sim.report import write_report
-from weed_sim.scenario import RefereeSettings
-from weed_sim.world.layout import make_layout
-from weed_sim.world.sdf import label_table
+from weed_sim.scenario import FRAME_PERIOD_S, RefereeSettings
+from weed_sim.world import make_layout
+from weed_sim.world.sdf import label_table, random_sun
 
 READY_WITHIN_S = 60.0
-LABELS, ROBOT, ODOMETRY = "/truth/labels_map", "/model/robot/pose", "/odom"
-RECORDED = {
-    "camera/image_raw": (Image, False),
-    "camera/camera_info": (CameraInfo, False),
-    "odom": (Odometry, False),
-    "imu": (Imu, False),
-    "/tf": (TFMessage, False),
-    "/tf_static": (TFMessage, True),
-    "map": (OccupancyGrid, True),
-    "goal_pose": (PoseStamped, False),
-    "segmentation/classes": (Classes, True),
-    "segmentation/mask": (Image, False),
-    "people": (People, False),
-    "grid": (OccupancyGrid, True),
-    "plan": (PathMessage, False),
-    "local_plan": (PathMessage, False),
-    "cmd_vel": (Twist, False),
-    "goal_status": (DiagnosticStatus, True),
-    "/diagnostics": (DiagnosticArray, False),
-}
+LIGHT_CHANGE_S = 8.0
+LABELS, ROBOT, ODOMETRY, WHEELS = "/truth/labels_map", "/model/robot/pose", "/odom", "/cmd_vel"
 
 
 class RefereeNode(StageNode[RefereeSettings]):
@@ -59,8 +48,10 @@ class RefereeNode(StageNode[RefereeSettings]):
         super().__init__("referee", RefereeSettings)
         scenario, self.out = self.settings.scenario, Path(self.settings.out)
         self.layout = make_layout(scenario)
-        self.referee = Referee(scenario, self.layout, self.settings.body)
-        self.fix = NoisyFix(scenario.seed)
+        self.referee = Referee(scenario, self.layout, self.settings.body, self.settings.boom)
+        self.fix_error = localiser.Wander(scenario.seed, [localiser.RTK_SPREAD_M] * 2 if scenario.is_field else localiser.FIX_SPREAD)
+        self.faults, self.optics = faults.Faults(scenario.fault), Optics(scenario.camera, scenario.seed)
+        self.label_ids, self.mask_ids = label_table(self.layout.classes), np.zeros(256, np.uint8)
         self.labels: OrderedDict[float, Pixels] = OrderedDict()
         self.classes: list[str] = []
         self.odometry: dict[float, Pose2] = {}
@@ -68,12 +59,17 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.plan = np.empty((0, 2))
         self.robot_ready, self.began_wall_s = False, 0.0
         self.recorder = Recorder(self, self.out / "bag", RECORDED)
+        self.create_publisher(String, "robot_settings", LATCHED).publish(String(data=self.settings.robot))
 
         self.goals = self.create_publisher(PoseStamped, "goal_pose", LATCHED)
         self.transforms = self.create_publisher(TFMessage, "/tf", 10)
         self.judged = self.create_publisher(Header, "referee/judged", 10)
+        if scenario.is_field:
+            self.plane, self.fixes = Plane(*localiser.ORIGIN), self.create_publisher(NavSatFix, "fix", 10)
+            self.cover = self.create_client(SetBool, "cover")
+            self.create_subscription(Nozzles, "nozzles", self.on_nozzles, 20)
         if scenario.map:
-            known_map = messages.grid_to_message(draw_map(self.layout), Header(frame_id="map"))
+            known_map = messages.grid_to_message(localiser.draw_map(self.layout), Header(frame_id="map"))
             self.create_publisher(OccupancyGrid, "map", LATCHED).publish(known_map)
         self.create_subscription(Classes, "segmentation/classes", self.on_classes, LATCHED)
         self.create_subscription(Image, "segmentation/mask", self.on_mask, 20)
@@ -86,37 +82,46 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.legs = [
             self.gazebo.node.advertise(topic.replace("pose", "cmd_vel"), twist_pb2.Twist) for topic in self.walkers
         ]
+        wake = self.create_guard_condition(self.read_truth).trigger
         for topic in (*self.walkers, ROBOT):
             self.gazebo.subscribe(topic, pose_pb2.Pose)
-        self.gazebo.subscribe(ODOMETRY, odometry_pb2.Odometry)
-        self.gazebo.subscribe(LABELS, image_pb2.Image, self.create_guard_condition(self.read_truth).trigger)
+        self.gazebo.subscribe(WHEELS, twist_pb2.Twist)
+        self.clock_topic = ODOMETRY if scenario.sensor == "lidar" else LABELS
+        self.gazebo.subscribe(ODOMETRY, odometry_pb2.Odometry, *[wake] * (scenario.sensor == "lidar"))
+        self.gazebo.subscribe(LABELS, image_pb2.Image, wake)
         self.report(None)
 
     def on_classes(self, message: Classes) -> None:
-        self.classes = message.names
+        """A class that this world does not have is a miss. A model's ground is the world's, whatever its name."""
+        self.classes, own = message.names, self.layout.classes
+        self.mask_ids[:] = len(own)
+        self.mask_ids[: len(self.classes)] = [own.index(name) if name in own else len(own) for name in self.classes]
+        self.mask_ids[0] *= self.classes[0] not in ("soil", "floor", "turf")
+
+    def on_nozzles(self, message: Nozzles) -> None:
+        stamp_s, now_s = (time_s - self.faults.clock_offset_s for time_s in (decoding.seconds(message.header.stamp), self.now_s()))
+        # Like a wheel command, it acts a frame after its image. One that answers no frame closes the valves at once.
+        acts_s = max(stamp_s + FRAME_PERIOD_S, now_s) if self.settings.realtime or not message.header.frame_id else stamp_s + FRAME_PERIOD_S
+        self.referee.spray.command(stamp_s, acts_s, decoding.pulses_from_message(message))
 
     def on_plan(self, message: PathMessage) -> None:
-        self.plan = messages.path_from_message(message)
+        self.plan = decoding.path_from_message(message)
 
     def on_command(self, message: TwistStamped) -> None:
-        self.referee.commanded(messages.velocity_from_message(message.twist))
+        self.referee.commanded(decoding.velocity_from_message(message.twist))
         self.robot_ready |= bool(message.header.frame_id)
 
     def on_status(self, status: DiagnosticStatus) -> None:
         if status.name == "arrived":
             self.referee.robot_says_arrived()
-        elif status.level == DiagnosticStatus.ERROR:
+        elif status.level == DiagnosticStatus.ERROR and self.referee.fault_s is None:  # After a fault, see that it stands.
             self.referee.end(f"{status.name}: {status.message}")
 
     def on_mask(self, message: Image) -> None:
         self.read_truth()
-        label, classes = self.labels.pop(round(messages.seconds(message.header.stamp), 3), None), self.layout.classes
+        label = self.labels.pop(round(decoding.seconds(message.header.stamp) - self.faults.clock_offset_s, 3), None)
         if label is not None and self.classes and self.referee.start_s is not None:
-            other = len(classes)  # A class that this world does not have is a miss.
-            table = [classes.index(name) if name in classes else other for name in self.classes]
-            self.referee.scores.add(
-                label, cv2.LUT(mask_from_image(message), np.array(table + [other] * (256 - len(table)), np.uint8))
-            )
+            self.referee.scores.add(label, cv2.LUT(mask_from_image(message), self.mask_ids))
 
     def read_truth(self) -> None:
         for topic, message in self.gazebo.drain():
@@ -126,25 +131,36 @@ class RefereeNode(StageNode[RefereeSettings]):
             elif topic == ROBOT:
                 if round(stamp_s * 100) % 2 == 0:
                     self.referee.move(stamp_s, Pose2.from_transform(gazebo.transform(message)))
+            elif topic == WHEELS:
+                self.referee.wheels_told(stamp_s, Velocity(message.linear.x, message.angular.z))
             elif topic == ODOMETRY:
                 self.odometry = {stamp_s: Pose2.from_transform(gazebo.transform(message.pose))}
             else:
-                self.labels[stamp_s] = cv2.LUT(gazebo.pixels(message)[..., 0], label_table(self.layout.classes))
+                self.labels[stamp_s] = cv2.LUT(self.optics.labels(gazebo.pixels(message)), self.label_ids)
                 if len(self.labels) > 20:
                     self.labels.popitem(last=False)
+            if topic == self.clock_topic and round(stamp_s * 100) % 10 == 0:
                 self.judge_frame(stamp_s)
 
     def judge_frame(self, stamp_s: float) -> None:
-        referee = self.referee
+        referee, scenario = self.referee, self.settings.scenario
+        self.inject(stamp_s)
+        head = messages.header(stamp_s + self.faults.clock_offset_s, "map")
         for odometry_s, odom_from_base in self.odometry.items():
-            lag_s = referee.stamp_s - odometry_s
-            base_from_odom = odom_from_base.driven(*referee.velocity, lag_s).inverse()
+            base_from_odom = odom_from_base.driven(*referee.velocity, referee.stamp_s - odometry_s).inverse()
             self.world_from_odom = referee.pose @ base_from_odom
-            if self.settings.scenario.map:
-                map_from_odom = (self.fix(referee.pose) @ base_from_odom).transform()
-                transform = messages.transform_to_message(map_from_odom, messages.header(stamp_s, "map"), "odom")
+            if scenario.map:
+                map_from_odom = (Pose2(*(referee.pose + self.fix_error())) @ base_from_odom).transform()
+                transform = messages.transform_to_message(map_from_odom, head, self.settings.frame_prefix + "odom")
                 self.transforms.publish(TFMessage(transforms=[transform]))
-        if referee.start_s is None and self.robot_ready and self.goals.get_subscription_count() > 1:
+        if scenario.is_field:
+            here_m = referee.pose.driven(*referee.velocity, stamp_s - referee.stamp_s).xy + self.fix_error()
+            ((longitude, latitude),) = self.plane.to_degrees(here_m).tolist()
+            self.fixes.publish(NavSatFix(header=Header(stamp=head.stamp), longitude=longitude, latitude=latitude, status=NavSatStatus(status=2)))
+        if scenario.changing_light and round(stamp_s * 10) % 5 == 0:
+            self.change_light(stamp_s)
+        listening = self.cover.service_is_ready() if scenario.is_field else self.goals.get_subscription_count() > 1
+        if referee.start_s is None and self.robot_ready and listening:
             self.begin(stamp_s)
         elif referee.start_s is None and stamp_s > READY_WITHIN_S:
             referee.end("the robot never answered a frame")
@@ -153,13 +169,42 @@ class RefereeNode(StageNode[RefereeSettings]):
             forward, left = Pose2(yaw=-walker.crossing.start.yaw).apply(velocity)
             legs.publish(twist_pb2.Twist(linear={"x": forward, "y": left}))
         self.finished = referee.reason is not None
-        self.judged.publish(messages.header(stamp_s, "world"))
+        self.judged.publish(messages.header(stamp_s, "world" if referee.fault_s is None else "fault"))
+
+    def inject(self, stamp_s: float) -> None:
+        """Begin the scenario's fault once the robot is well under way. The bridge acts on messages."""
+        referee, fault = self.referee, self.faults.fault
+        under_way = math.dist(referee.pose.xy, self.layout.start.xy) > faults.AFTER_M and referee.moving
+        if fault != "none" and referee.fault_s is None and under_way:
+            referee.fault_s, self.faults.active = stamp_s, True
+            if faults.needs_signals(fault):
+                self.signal(f"SIGKILL {fault[5:]}" if fault != "cpu-stall" else f"SIGSTOP {' '.join(faults.ROBOT_NODES)}")
+        elif fault == "cpu-stall" and math.isclose(stamp_s - (referee.fault_s or math.nan), faults.STALL_S, abs_tol=0.01):
+            self.signal(f"SIGCONT {' '.join(faults.ROBOT_NODES)}")
+
+    def signal(self, order: str) -> None:
+        """Ask the runner, whose children the nodes are, and wait until it has taken the request."""
+        path, deadline_s = self.out / "logs" / SIGNAL_FILE, time.monotonic() + 5
+        write_json(path, order.split())
+        while path.exists() and time.monotonic() < deadline_s:
+            time.sleep(0.01)
+
+    def change_light(self, stamp_s: float) -> None:
+        stage, share = divmod(stamp_s / LIGHT_CHANGE_S, 1)
+        seed = self.settings.scenario.seed
+        before, after = (random_sun(np.random.default_rng([seed, int(stage) + step])) for step in (0, 1))
+        mixed = {key: np.average([before[key], after[key]], 0, [1 - share, share]).tolist() for key in before}
+        self.gazebo.send("light_config", gazebo.sunlight(mixed))
 
     def begin(self, stamp_s: float) -> None:
         """Without a map, the goal is given as seen from the start, which is where odometry has its origin."""
         self.referee.begin()
         self.began_wall_s = time.monotonic()
-        frame, origin = ("map", Pose2()) if self.settings.scenario.map else ("odom", self.layout.start)
+        if self.settings.scenario.is_field:
+            self.cover.call_async(SetBool.Request(data=True))
+            return
+        odom = self.settings.frame_prefix + "odom"
+        frame, origin = ("map", Pose2()) if self.settings.scenario.map else (odom, self.layout.start)
         goal = Pose2(*origin.inverse().apply(self.layout.goal))
         self.goals.publish(
             PoseStamped(header=messages.header(stamp_s, frame), pose=messages.pose_to_message(goal.transform()))
@@ -173,7 +218,9 @@ class RefereeNode(StageNode[RefereeSettings]):
         result["real_time_factor"] = result["sim_time_s"] / (time.monotonic() - self.began_wall_s)
         self.recorder.close()
         write_json(self.out / "result.json", result)
-        write_report(self.out, result, self.referee, self.classes, self.get_namespace())
+        if self.settings.report or not result["success"]:
+            names = {f"/{topic.lstrip('/')}": self.resolve_topic_name(topic) for topic in RECORDED}
+            write_report(self.out, result, self.referee, self.classes, names)
         self.get_logger().info(f"Mission over: {result['reason']}. Report: {self.out / 'report.html'}")
 
 

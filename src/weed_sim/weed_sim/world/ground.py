@@ -40,6 +40,15 @@ def soil(rng: np.random.Generator) -> Floats:
     return texture
 
 
+def turf(rng: np.random.Generator) -> Floats:
+    """Return mown grass: fine blades, with paler and drier patches."""
+    shade = 1 + rng.uniform(0.03, 0.1) * _noise(rng, 60) + rng.uniform(0.1, 0.18) * _noise(rng, 1.5)
+    dry = np.clip(rng.uniform(0.1, 0.3) * (_noise(rng, 25) + _noise(rng, 2)), 0, 1)[..., None]
+    green, straw = hsv(rng, (0.17, 0.35, 0.3), (0.3, 0.65, 0.55)), hsv(rng, (0.11, 0.3, 0.45), (0.15, 0.5, 0.65))
+    texture: Floats = shade[..., None] * (green + dry * (straw - green))
+    return texture
+
+
 def floor(rng: np.random.Generator) -> Floats:
     """Return stained concrete or tiles, sometimes with a painted line."""
     shade = 1 + rng.uniform(0.01, 0.06) * _noise(rng, 50) + rng.uniform(0.02, 0.06) * _noise(rng, 2)

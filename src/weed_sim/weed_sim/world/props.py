@@ -19,6 +19,9 @@ def add_obstacle(mesh: Mesh, obstacle: Obstacle, rng: np.random.Generator) -> No
     if obstacle.kind == "shelf":
         _add_shelf(mesh, outline, obstacle.height_m, rng)
         return
+    if obstacle.kind == "cylinder":
+        mesh.prism(outline, 0, obstacle.height_m, hsv(rng, (0, 0, 0.25), (1, 0.9, 0.95)))
+        return
     wooden = obstacle.kind in ("crate", "post") and rng.random() < 0.6
     body = hsv(rng, (0.06, 0.3, 0.45), (0.14, 0.7, 0.85)) if wooden else _paint(rng, 0.4)
     band_m = min(rng.uniform(0.08, 0.5), obstacle.height_m / 2)

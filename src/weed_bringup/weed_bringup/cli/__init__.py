@@ -1,0 +1,19 @@
+"""The `weed` command. Each subcommand imports what it needs when it runs, which keeps start-up short."""
+
+import os
+import sys
+
+from weed_bringup.cli import bench, models, simulate  # noqa: F401  They add their commands.
+from weed_bringup.cli.common import app
+from weed_core.errors import InputError
+
+
+def main() -> None:
+    # Our own messages name the file; the decoders' would only add noise.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    try:
+        app(prog_name="weed")
+    except (InputError, OSError) as error:
+        print(f"weed: {error}", file=sys.stderr)
+        sys.exit(2)

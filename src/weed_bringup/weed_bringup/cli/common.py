@@ -1,0 +1,66 @@
+"""What the subcommands share."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from weed_core.errors import InputError
+
+_STYLE: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+app = typer.Typer(
+    help="Camera-only weeding and navigation for ROS 2.\n\nExample: weed sim rows", add_completion=False, **_STYLE
+)
+data = typer.Typer(help="Make training data.\n\nExample: weed data render rows --out frames", **_STYLE)
+app.add_typer(data, name="data")
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the results of an earlier run.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+Jobs = Annotated[int, typer.Option(min=1, max=10_000, help="How many to run side by side.")]
+Ray = Annotated[str, typer.Option(metavar="ADDRESS", help="Run them on this Ray cluster, which shares our files.")]
+Out = Annotated[Path, typer.Option(help="The folder for the results.")]
+Model = Annotated[str, typer.Option(help="field, hall, or an ONNX file.")]
+
+
+def show(as_json: bool, document: Any, text: str) -> None:
+    typer.echo(json.dumps(document, indent=2) if as_json else text)
+
+
+@contextlib.contextmanager
+def quiet_stdout() -> Iterator[None]:
+    """Send what libraries and child processes print to standard error."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+@contextlib.contextmanager
+def needs(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is not installed. This command needs {what}.") from error
+
+
+def table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
+    """Lay rows out as text, without the columns that are empty."""
+
+    def text(value: Any) -> str:
+        return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+
+    filled = [[name, *cells] for name in columns if any(cells := [text(row.get(name)) for row in rows])]
+    padded = ([cell.ljust(max(map(len, column))) for cell in column] for column in filled)
+    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))

@@ -1,0 +1,114 @@
+"""The processes of a simulation."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from weed_bringup import graph
+from weed_bringup.graph import Graph
+from weed_bringup.paths import CONFIG, new_run_folder
+from weed_bringup.robot import Robot, remappings
+from weed_core import config
+from weed_core.errors import InputError
+from weed_core.files import named_file, prepare_output
+from weed_eval.stack import Stack
+from weed_perception.feed import CameraSetup
+from weed_sim.localiser import write_boundary
+from weed_sim.scenario import BridgeSettings, RefereeSettings, Scenario
+from weed_sim.server import private_transport, require_gazebo, server_command
+from weed_sim.world import make_layout
+from weed_sim.world.sdf import write_world
+
+OUTPUTS = ("result.json", "report.html", "bag", "world", "logs", "parameters", "field.db")
+
+
+class Mission(Stack, Scenario):
+    """A scenario file: the world, and the settings of the robot that drives in it."""
+
+
+def load_mission(scenario: str, seed: int | None, overrides: Sequence[str]) -> Mission:
+    path = named_file(scenario, CONFIG / "scenarios", ".yaml", "scenario")
+    mission = config.load(Mission, path, [*overrides, *([] if seed is None else [f"seed={seed}"])])
+    sensors = {"mapping.camera": mission.sensor != "lidar", "mapping.scan": mission.sensor != "camera"}
+    world = {"world": str(Path(mission.world).expanduser().resolve())} if mission.world else {}
+    return config.validate(Mission, config.with_dotted(mission.model_dump(), sensors | world), str(path))
+
+
+def check_mission(mission: Mission) -> None:
+    vision = graph.checked_vision(mission)
+    if vision and not (graph.knows_obstacles(mission, vision) or mission.mapping.scan):
+        raise InputError(
+            f"The model {mission.model} knows no obstacles, so it never calls ground free. "
+            "Give it as plant_model beside a model that does, or add --set sensor=both."
+        )
+    if mission.is_field and not mission.mapping.plants:
+        raise InputError(f"The layout {mission.layout} needs mapping.plants.")
+    if mission.fault.removeprefix("kill-") in {"weeder", "segmenter"} - {name for _, name in graph.robot_nodes(mission, CameraSetup())}:
+        raise InputError(f"This scenario has no such node for the fault {mission.fault}.")
+
+
+def prepare_simulation(
+    scenario: str,
+    seed: int | None = None,
+    overrides: Sequence[str] = (),
+    out: Path | None = None,
+    *,
+    realtime: bool = False,
+    gui: bool = False,
+    overwrite: bool = False,
+    report: bool = True,
+    hardware: Robot | None = None,
+) -> Graph:
+    """Check the input, write the world and the parameter files to `out`, and return what to start.
+
+    With `hardware`, only the simulated hardware is started, under that robot's topic names.
+    """
+    mission, name = load_mission(scenario, seed, overrides), Path(scenario).stem
+    check_mission(mission)
+    if gui and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        raise InputError("The Gazebo window needs a display, and none is set. Leave out --gui.")
+    require_gazebo()
+    layout = make_layout(mission)
+    out = (out or new_run_folder(f"{name}-{mission.seed}")).resolve()
+    programs = {"gazebo": server_command(out / "world" / "world.sdf", mission.seed)}
+    if gui:
+        programs["gazebo-gui"] = ["gz", "sim", "-g"]
+    prepare_output(out, OUTPUTS, overwrite)
+    for stale in map(out.joinpath, OUTPUTS):
+        shutil.rmtree(stale) if stale.is_dir() else stale.unlink(missing_ok=True)
+    write_world(out / "world", mission, layout, mission.body, realtime)
+
+    changes = {"safety.armed": True, "safety.dry_run": False, "treatment.log": mission.treatment.log or str(out / "field.db")}
+    if mission.boundary and layout.boundary:
+        changes["coverage.boundary"] = str(out / "world" / "boundary.geojson")
+        write_boundary(out / "world" / "boundary.geojson", layout.boundary)
+    stack = Stack(**config.with_dotted(mission.model_dump(include=set(Stack.model_fields)), changes))
+    world = Scenario(**mission.model_dump(include=set(Scenario.model_fields)))
+    robot, prefix = graph.robot_nodes(stack, CameraSetup()), "rover_" * bool(hardware)
+    bridge = BridgeSettings(
+        topics=str(CONFIG / "bridge.yaml"),
+        realtime=realtime,
+        scenario=world,
+        nodes=["referee", *(node for _, node in robot)],
+        frame_prefix=prefix,
+        stamped=bool(hardware and hardware.twist_stamped),
+    )
+    referee = RefereeSettings(
+        out=str(out),
+        name=name,
+        realtime=realtime,
+        frame_prefix=prefix,
+        robot=graph.bag_settings(stack, CameraSetup()),
+        report=report,
+        scenario=world,
+        body=stack.body,
+        boom=stack.boom,
+    )
+    settings: graph.Settings = {("weed_sim", "bridge"): bridge, ("weed_sim", "referee"): referee}
+    if hardware:
+        nodes = graph.write_nodes(out / "parameters", settings, True, hardware.namespace, remappings(hardware))
+    else:
+        nodes = graph.write_nodes(out / "parameters", settings | robot, True)
+    environment = graph.private_network() | private_transport() | {"ROS_LOG_DIR": str(out / "logs" / "ros")}
+    return Graph(out, environment | graph.ONE_THREAD, programs, nodes, last="referee")

@@ -1,0 +1,69 @@
+"""Where the robot was at a given stamp, from odometry, TF and IMU messages. Needs no ROS."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from weed_core import decoding
+from weed_core.geometry import Floats, Pose2, rigid, wrap_angle
+from weed_core.poses import MAX_GAP_S, PoseBuffer
+from weed_core.robot import STOP
+
+JUMP_M, JUMP_RAD = 0.3, 0.35
+
+
+class Localisation:
+    """The odometry message names the odometry and base frames. `jumps` counts steps that no motion explains."""
+
+    def __init__(self) -> None:
+        self.poses = PoseBuffer()
+        self.odom_frame = self.base_frame = ""
+        self.pose, self.velocity, self.stamp_s, self.jumps = Pose2(), STOP, math.nan, 0
+        self._attitudes, self._imu_frame, self._imu_s = PoseBuffer(), "", -math.inf
+
+    def in_odom(self, frame: str, stamp_s: float | None) -> Pose2 | None:
+        """Return the pose of `frame` in the odometry frame at a stamp (without one, the newest), if it is known."""
+        transform = self.poses.lookup(self.odom_frame, decoding.frame_name(frame), stamp_s) if self.odom_frame else None
+        return None if transform is None else Pose2.from_transform(transform)
+
+    def up(self, stamp_s: float) -> Floats | None:
+        """Return the vertical in the base frame, by a live IMU that has an orientation or else by odometry."""
+        base_from_imu = self.poses.lookup(self.base_frame, self._imu_frame, stamp_s)
+        if base_from_imu is not None and abs(stamp_s - self._imu_s) < MAX_GAP_S:
+            level_from_imu = self._attitudes.lookup("level", "imu", min(stamp_s, self._imu_s))
+            if level_from_imu is not None:
+                return base_from_imu[:3, :3] @ level_from_imu[2, :3]
+        odom_from_base = self.poses.lookup(self.odom_frame, self.base_frame, stamp_s)
+        return None if odom_from_base is None else odom_from_base[2, :3]
+
+    def add_odometry(self, message: Any) -> bool:
+        """Say whether the message was usable."""
+        velocity = decoding.velocity_from_message(message.twist.twist)
+        transform, stamp_s = decoding.transform_from_message(message.pose.pose), decoding.seconds(message.header.stamp)
+        if not (np.isfinite(transform).all() and np.isfinite(velocity).all()):
+            return False
+        pose, step_s = Pose2.from_transform(transform), stamp_s - self.stamp_s
+        if 0 < step_s < MAX_GAP_S:
+            # Some bases leave the twist at zero, so any likely speed is allowed for.
+            far = math.dist(pose[:2], self.pose[:2]) > JUMP_M + step_s * max(abs(velocity.speed_mps), 2.0)
+            turned = abs(wrap_angle(pose.yaw - self.pose.yaw)) > JUMP_RAD + step_s * max(abs(velocity.turn_radps), 2.0)
+            self.jumps += far or turned
+        self.odom_frame = decoding.frame_name(message.header.frame_id) or "odom"
+        self.base_frame = decoding.frame_name(message.child_frame_id) or "base_link"
+        self.pose, self.velocity, self.stamp_s = pose, velocity, stamp_s
+        self.poses.add(self.odom_frame, self.base_frame, transform, stamp_s)
+        return True
+
+    def add_transforms(self, message: Any, static: bool) -> None:
+        for item in message.transforms:
+            parent, child = decoding.frame_name(item.header.frame_id), decoding.frame_name(item.child_frame_id)
+            if child != self.base_frame:  # Two sources for the base's pose would make it jitter.
+                stamp_s = None if static else decoding.seconds(item.header.stamp)
+                self.poses.add(parent, child, decoding.transform_from_message(item.transform), stamp_s)
+
+    def add_imu(self, message: Any) -> None:
+        q = message.orientation
+        if message.orientation_covariance[0] != -1 and abs(math.hypot(q.x, q.y, q.z, q.w) - 1) < 0.01:
+            self._imu_frame, self._imu_s = decoding.frame_name(message.header.frame_id), decoding.seconds(message.header.stamp)
+            self._attitudes.add("level", "imu", rigid((0, 0, 0), (q.x, q.y, q.z, q.w)), self._imu_s)

@@ -1,0 +1,1 @@
+"""The label files that labelling tools export."""

@@ -1,0 +1,17 @@
+"""The settings of the whole chain, which a scenario, a robot file and a replay all have."""
+
+from weed_core.robot import Body
+from weed_nav.settings import Coverage, Planning, Safety
+from weed_perception.mapper import Mapping
+from weed_perception.vision import Models
+from weed_treatment.settings import Boom, Treatment
+
+
+class Stack(Models):
+    body: Body = Body()
+    mapping: Mapping = Mapping()
+    planning: Planning = Planning()
+    coverage: Coverage = Coverage()
+    safety: Safety = Safety()
+    boom: Boom = Boom()
+    treatment: Treatment = Treatment()

@@ -1,0 +1,37 @@
+"""Tile labels: from a folder per class, or cut from boxes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from weed_core.geometry import Floats
+from weed_core.images import Pixels, read_image
+from weed_eval.dataset import Dataset
+from weed_eval.labels.discovery import Sample
+from weed_eval.labels.masks import IGNORED
+
+MIN_TILE_SHARE, MIN_BOX_SHARE = 0.1, 0.5
+
+
+def tile_labels(boxes: Floats, columns: int, rows: int) -> Pixels:
+    """A tile has a box's class if the box covers a tenth of it or lies half inside it.
+
+    A box's rim is mostly ground, so a tile that boxes only graze is IGNORED.
+    """
+    low = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1)
+    labels = np.zeros((rows, columns), np.uint8)
+    for *corners, class_id in boxes:
+        start, end = np.reshape(corners, (2, 2)) * (columns, rows)
+        shared = (np.minimum(low + 1, end) - np.maximum(low, start)).clip(0).prod(-1)
+        labels[(shared > 0) & (labels == 0)] = IGNORED
+        labels[shared >= max(min(MIN_TILE_SHARE, MIN_BOX_SHARE * np.prod(end - start)), 1e-9)] = class_id
+    return labels
+
+
+def read_tiles(
+    dataset: Dataset, sample: Sample, classes: Sequence[str], columns: int, rows: int
+) -> tuple[Pixels, Pixels]:
+    """Return an image and the class of each of its tiles. An image in a class's folder is a single tile."""
+    if sample.label and sample.label.is_dir():
+        return read_image(sample.image), np.full((1, 1), dataset.class_id(sample.label.name, classes, sample), np.uint8)
+    return read_image(sample.image), tile_labels(dataset.boxes(sample, classes), columns, rows)

@@ -1,0 +1,107 @@
+"""What a training step computes: named loss terms, whose weights are already applied."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from weed_eval.labels.masks import IGNORED
+from weed_training import losses
+from weed_training.batches import Batch
+from weed_training.distillation import Distiller, attention, grad_cam
+from weed_training.networks.outpainting import Outpainter, critic
+from weed_training.networks.parts import Encoder, Outputs, blanked, normalise
+from weed_training.recipe import Network, Recipe
+
+
+class Lesson(nn.Module):
+    """Trains `network` on its labels. `view` may change each batch first."""
+
+    def __init__(self, network: nn.Module, spec: Network, view: Callable[[Batch], Batch] = lambda batch: batch) -> None:
+        super().__init__()
+        self.network, self.spec, self.view = network, spec, view
+        self.frozen: list[nn.Module] = []  # A list, so that they stay out of the checkpoint and the optimiser.
+        if spec.encoder_rate_factor == 0 and isinstance(encoder := getattr(network, "encoder", None), nn.Module):
+            encoder.requires_grad_(False).eval()
+
+    def freeze(self, module: nn.Module) -> None:
+        self.frozen.append(module.eval().requires_grad_(False).to(memory_format=torch.channels_last))  # type: ignore[call-overload]
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        batch = self.view(batch)
+        return self.label_terms(self.predict(batch), batch)
+
+    def predict(self, batch: Batch) -> Outputs:
+        outputs: Outputs = self.network(batch.images, *[batch.prompts] * (batch.prompts is not None))
+        return outputs._replace(scores=outputs.scores.contiguous().float())
+
+    def label_terms(self, outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
+        spec, labels = self.spec, batch.labels.long()
+        # Scored apart, or the large weeds of the photos would drown the tiny ones of the rendered frames.
+        scores, truths = outputs.scores.tensor_split([batch.photos]), labels.tensor_split([batch.photos])
+        parts = [part for part in zip(scores, truths, (0.0, spec.balance), strict=True) if len(part[0])]
+        terms = {"labels": torch.stack([losses.label_loss(*part[:2], spec, part[2]) for part in parts]).mean()}
+        if batch.corners is not None and outputs.extra is not None:
+            terms["boxes"] = spec.box_weight * losses.box_loss(outputs.extra, batch.corners, labels)
+        elif spec.boundary_weight:
+            terms["boundary"] = spec.boundary_weight * losses.boundary_loss(outputs.scores, labels, outputs.extra)
+        return terms
+
+
+class TaughtLesson(Lesson):
+    """Adds what a teacher makes of the same images."""
+
+    def __init__(self, network: nn.Module, spec: Network, recipe: Recipe, teacher: nn.Module, example: Tensor) -> None:
+        super().__init__(network, spec)
+        self.settings = recipe.distillation
+        self.freeze(teacher)
+        modes = [(module, module.training) for module in network.modules()]
+        with torch.no_grad():
+            self.distiller = Distiller(self.settings, network.eval()(example), teacher(example))
+        for module, training in modes:
+            module.training = training
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        settings, outputs = self.settings, self.predict(batch)
+        terms = {name: settings.label_weight * value for name, value in self.label_terms(outputs, batch).items()}
+        if count := len(batch.images) if settings.data == "all" else batch.photos:
+            with torch.set_grad_enabled(settings.grad_cam_weight > 0):
+                taught: Outputs = self.frozen[0](batch.images[:count])
+            own = Outputs(outputs.scores[:count], outputs.mid[:count], outputs.last[:count])
+            terms["distillation"] = settings.weight * self.distiller(own, taught)
+            if settings.grad_cam_weight:
+                labels = batch.labels[:count, None].long()
+                plants = (labels > 0) & (labels != IGNORED)
+                cam = grad_cam(taught.mid, (taught.scores.gather(1, labels * plants) - taught.scores[:, :1]).sum())
+                apart = attention(own.mid.float()) - functional.normalize(cam.flatten(1))
+                terms["grad-cam"] = settings.grad_cam_weight * (apart.square().sum(1) * cam.flatten(1).any(1)).mean()
+        return terms
+
+
+class OutpaintingLesson(Lesson):
+    """The generator and its critic step together. `guide` is a U-Net that was trained on whole images."""
+
+    def __init__(self, network: Outpainter, spec: Network, recipe: Recipe, guide: nn.Module) -> None:
+        super().__init__(network, spec)
+        self.settings, self.critic = recipe.outpainting, critic(spec.width)
+        self.freeze(guide)
+        self.freeze(Encoder(self.settings.perceptual_encoder, spec.pretrained))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        settings, (guide, perceiver) = self.settings, self.frozen
+        painted, blank = self.network(batch.images), blanked(batch.images)
+        fake, real = (torch.cat([normalise(rgb), blank], 1) for rgb in (painted, batch.whole))
+        # With these weights detached, the generator's loss cannot pull the critic towards being fooled.
+        fixed = {name: value.detach() for name, value in self.critic.named_parameters()}
+        maps = zip(perceiver(fake[:, :3])[1:3], perceiver(real[:, :3])[1:3], strict=True)
+        segmented = functional.cross_entropy(guide(painted).scores.float(), batch.labels.long(), ignore_index=IGNORED)
+        with torch.autocast(fake.device.type, enabled=False):
+            return {
+                "pixels": settings.pixel_weight * (fake - real)[:, :3].abs().sum() / (3 * blank.sum()).clamp_min(1),
+                "adversarial": -settings.adversarial_weight * torch.func.functional_call(self.critic, fixed, fake).mean(),
+                "id-mrf": settings.mrf_weight * torch.stack([losses.mrf_loss(*pair) for pair in maps]).sum(),
+                "segmentation": settings.segmentation_weight * segmented,
+                "critic": self.critic(fake.detach()).mean() - self.critic(real).mean(),
+                "penalty": settings.gradient_penalty * losses.gradient_penalty(self.critic, real, fake.detach()),
+            }

@@ -1,0 +1,1 @@
+"""Weed sightings → targets → nozzle pulses, and the log of it all."""
