@@ -30,7 +30,9 @@ class Trip:
 
     def __init__(self, grid, goal, start=None, people=lambda _: [], known_map=None, seconds=40, body=BODY):
         self.navigator, gate = Navigator(Planning(), body), SafetyGate(Safety(armed=True), body)
-        self.navigator.start(GoThrough(self.navigator.router, np.array([goal], float)) if isinstance(goal, tuple) else goal)
+        self.navigator.start(
+            GoThrough(self.navigator.router, np.array([goal], float)) if isinstance(goal, tuple) else goal
+        )
         self.poses, self.commands, self.plans, self.body = [start or Pose2()], [STOP, STOP], [], body
         maps = known_map and MapRouter(Planning(), body, known_map)
         for frame in range(seconds * 10):

@@ -1,7 +1,7 @@
 """Whole missions in Gazebo, through the command line."""
 
+import hashlib
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -16,11 +16,15 @@ import pytest
 import yaml
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
-from selenium import webdriver
 from selenium.webdriver.support.ui import WebDriverWait
 
+from browser import opened
 from helpers import CLASSES, blind_model, weed
+from weed_bringup.playback import prepare_playback
+from weed_bringup.runner import run_graph
+from weed_core.decoding import seconds
 from weed_core.encodings import mask_from_image, rgb_from_image
+from weed_eval.bags import Bag
 from weed_perception import Segmenter
 
 MARKUP = "<b>rows & more"
@@ -87,20 +91,13 @@ def test_the_bags_metadata_is_true_and_it_holds_no_ground_truth(rows):
     assert counts == Counter(
         {t["topic_metadata"]["name"]: t["message_count"] for t in topics["topics_with_message_count"]}
     )
-    assert all(imu.orientation_covariance[0] == -1 for imu in recorded(out, "/imu"))
+    assert not [topic for topic in counts if "label" in topic or "truth" in topic]
+    assert np.std([imu.orientation.x for imu in recorded(out, "/imu")]) > 1e-4  # The ground is level, so this is noise.
     assert {item.child_frame_id for tf in recorded(out, "/tf") for item in tf.transforms} == {"base_link"}
 
 
-@pytest.mark.skipif(not shutil.which("geckodriver"), reason="needs Firefox and geckodriver")
 def test_the_report_plays_in_a_browser_and_stands_alone(rows, tmp_path):
-    page = Path(shutil.copy(rows[0] / "report.html", tmp_path))
-    options = webdriver.FirefoxOptions()
-    options.add_argument("-headless")
-    options.binary_location = str(Path(shutil.which("firefox")).resolve())
-    options.set_preference("network.dns.disabled", True)  # The page needs no network, and the browser gets none.
-    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
-    with webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver"), env=environment)) as browser:
-        browser.get(page.as_uri())
+    with opened(Path(shutil.copy(rows[0] / "report.html", tmp_path))) as browser:
         assert browser.find_element("tag name", "h1").text == f"{MARKUP}, seed 7"
         strip, robot, slider = (browser.find_element("id", name) for name in ("strip", "robot", "slider"))
         assert strip.get_property("naturalWidth") > 1000
@@ -109,6 +106,24 @@ def test_the_report_plays_in_a_browser_and_stands_alone(rows, tmp_path):
         WebDriverWait(browser, 60).until(lambda _: int(slider.get_property("value")) > 10)
         assert strip.get_property("src") != before[0]
         assert robot.rect["x"] > before[1]
+
+
+def digests(bag, topic):
+    """Masks and grids by stamp."""
+    decoded = (record.decode() for record in Bag(bag).records([topic]))
+    return {round(seconds(item.header.stamp), 3): hashlib.sha1(item.data).digest() for item in decoded}
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_replay_gives_the_masks_and_grids_of_the_run(rows, tmp_path, live):
+    if live:
+        run_graph(prepare_playback(rows[0] / "bag", {}, {}, tmp_path, rate=0, record=True))
+        assert {"/replay/cmd_vel"} == {topic for topic in Bag(tmp_path / "bag").topics if "cmd_vel" in topic}
+    else:
+        assert weed("replay", rows[0] / "bag", "--out", tmp_path, "--mcap").returncode == 0
+    for topic in ("/segmentation/mask", "/grid"):
+        first, again = digests(rows[0] / "bag", topic), digests(tmp_path / ("bag" if live else "replay"), topic)
+        assert len(first.items() & again.items()) >= len(first) - 2 > 50
 
 
 def test_earlier_results_are_kept(rows):

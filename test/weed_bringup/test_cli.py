@@ -70,7 +70,7 @@ def test_evaluate_scores_the_listed_images(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("sim orchard", "hall, hall-crossing, rows"),
+        ("sim orchard", "hall, hall-crossing, rows, turf"),
         ("sim rows --set peple=1", "did you mean people"),
         ("sim rows --set people=99", "≤ 12"),
         ("sim rows --seed -1", "seed"),
@@ -78,8 +78,19 @@ def test_evaluate_scores_the_listed_images(tmp_path):
         ("sim rows --gui", "display"),
         ("segment absent.jpg --out out", "absent.jpg"),
         ("evaluate field --data nowhere", "nowhere"),
-        ("train nothing --data . --out out", "field, hall"),
+        ("train nothing --data . --out out", "finetune, hall"),
         ("bench nothing", "segment"),
+        ("sim rows --seeds 5-1", "5-1"),
+        ("sim rows --fault flood", "camera-loss"),
+        ("plan absent.yaml --start 0 0 --goal 1 1", "absent.yaml"),
+        ("plan absent.yaml --start 0 0", "--goal"),
+        ("replay absent.mcap", "absent.mcap"),
+        ("replay . --require fast", "miou>=0.8"),
+        ("calibrate camera --out camera.yaml", "--live"),
+        ("calibrate camera a.jpg --board 9 --out camera.yaml", "9x6"),
+        ("field export absent.db --out map", "absent.db"),
+        ("doctor absent.yaml", "small, sprayer"),
+        ("advise absent.jpg", "absent.jpg"),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, arguments, words):
@@ -89,7 +100,27 @@ def test_bad_input_gets_one_message_and_leaves_nothing(tmp_path, arguments, word
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", ["", "sim", "segment", "evaluate", "train", "recipes", "data render", "bench"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "",
+        "sim",
+        "segment",
+        "evaluate",
+        "train",
+        "recipes",
+        "data render",
+        "data extract",
+        "bench",
+        "plan",
+        "replay",
+        "calibrate camera",
+        "calibrate ground",
+        "doctor",
+        "field export",
+        "advise",
+    ],
+)
 def test_help_has_an_example(command):
     assert "Example: weed" in weed(*command.split(), "--help").stdout
 
@@ -112,7 +143,8 @@ def test_the_benchmark_times_every_runtime_and_compares_with_the_fastest():
 
 def test_the_robots_nodes_load_neither_torch_nor_gazebo():
     nodes = (
-        "weed_perception.nodes.segmenter, weed_perception.nodes.mapper, weed_nav.nodes.planner, weed_nav.nodes.safety"
+        "weed_perception.nodes.segmenter, weed_perception.nodes.mapper, weed_nav.nodes.planner, weed_nav.nodes.safety, "
+        "weed_treatment.nodes.weeder, weed_bringup.nodes.recorder"
     )
     script = f"import sys, {nodes}; print(sorted({{'torch', 'gz'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -19,7 +19,9 @@ MASK[10:30, 8:24], MASK[4:12, 40:72] = 1, 2
 CORNERS = {1: [8, 10, 24, 10, 24, 30, 8, 30], 2: [40, 4, 72, 4, 72, 12, 40, 12]}
 COLOURED = np.uint8([[0, 0, 0], [0, 255, 0], [255, 0, 0]])[MASK]
 PHOTO = Image.fromarray(COLOURED // 2 + 50)
-YOLO = "\r\n".join(f"{kind - 1} " + " ".join(map(str, np.divide(points, [80, 40] * 4))) for kind, points in CORNERS.items())
+YOLO = "\r\n".join(
+    f"{kind - 1} " + " ".join(map(str, np.divide(points, [80, 40] * 4))) for kind, points in CORNERS.items()
+)
 
 
 def palette(ids, colours):
@@ -42,7 +44,7 @@ def coco(name, names, outline):
 
 
 def runs(kind):
-    encoded = coco_mask.encode(np.asfortranarray(MASK == kind))
+    encoded = coco_mask.encode(np.asfortranarray(kind == MASK))
     return {"size": encoded["size"], "counts": encoded["counts"].decode()}
 
 
@@ -56,13 +58,22 @@ EXPORTS = {
     "colour": {"images/a.JPG": PHOTO, "masks/a.PNG": Image.fromarray(COLOURED)},
     "index": {"images/a.png": PHOTO, "labels/a.png": Image.fromarray(MASK)},
     "palette": {"images/a.png": PHOTO, "masks/a.png": palette(MASK, [[1, 2, 3], [4, 5, 6], [7, 8, 9]])},
-    "palette in another order": {"images/a.png": PHOTO, "masks/a.png": palette(2 - MASK, [[255, 0, 0], [0, 255, 0], [0, 0, 0]])},
-    "rgba": {"images/a.png": PHOTO, "masks/a.png": Image.fromarray(np.dstack([COLOURED + np.uint8(255) * (MASK == 0)[..., None], np.uint8(MASK > 0) * 128]))},
+    "palette in another order": {
+        "images/a.png": PHOTO,
+        "masks/a.png": palette(2 - MASK, [[255, 0, 0], [0, 255, 0], [0, 0, 0]]),
+    },
+    "rgba": {
+        "images/a.png": PHOTO,
+        "masks/a.png": Image.fromarray(
+            np.dstack([COLOURED + np.uint8(255) * (MASK == 0)[..., None], np.uint8(MASK > 0) * 128])
+        ),
+    },
     "cvat masks": {
         "JPEGImages/a.jpg": PHOTO,
         "SegmentationClass/a.png": Image.fromarray(np.uint8([[0, 0, 0], [255, 0, 0], [50, 183, 250]])[MASK]),
         "SegmentationObject/a.png": PHOTO,
-        "labelmap.txt": "\ufeff# label:color_rgb:parts:actions\r\nbackground:0,0,0::\r\nMaize:255,0,0::\r\n\r\nWeeds:50,183,250::",
+        "labelmap.txt": "\ufeff# label:color_rgb:parts:actions\r\nbackground:0,0,0::\r\n"
+        "Maize:255,0,0::\r\n\r\nWeeds:50,183,250::",
     },
     "roboflow masks": {
         "train/a.jpg": PHOTO,
@@ -71,11 +82,21 @@ EXPORTS = {
     },
     "roboflow coco": {
         "train/a.jpg": PHOTO,
-        "train/_annotations.coco.json": coco("a.jpg", ["soy, weeds", "soy_plant", "grassy_weed"], lambda kind: [CORNERS[kind]]),
+        "train/_annotations.coco.json": coco(
+            "a.jpg", ["soy, weeds", "soy_plant", "grassy_weed"], lambda kind: [CORNERS[kind]]
+        ),
     },
-    "label studio coco": {"images/a.jpg": PHOTO, "result.json": coco("images\\a.jpg", CLASSES, lambda kind: [CORNERS[kind]])},
+    "label studio coco": {
+        "images/a.jpg": PHOTO,
+        "result.json": coco("images\\a.jpg", CLASSES, lambda kind: [CORNERS[kind]]),
+    },
     "cvat brush": {"images/default/a.jpg": PHOTO, "annotations/instances_default.json": coco("a.jpg", CLASSES, runs)},
-    "label studio yolo": {"images/a.jpg": PHOTO, "labels/a.txt": YOLO, "classes.txt": "Crop\nWeed\n", "notes.json": "{}"},
+    "label studio yolo": {
+        "images/a.jpg": PHOTO,
+        "labels/a.txt": YOLO,
+        "classes.txt": "Crop\nWeed\n",
+        "notes.json": "{}",
+    },
     "ultralytics": {"images/train/a.jpg": PHOTO, "labels/train/a.txt": YOLO, "data.yaml": "names: {0: crop, 1: weed}"},
     "voc": {
         "JPEGImages/a.jpg": PHOTO,
@@ -129,7 +150,10 @@ def test_a_mask_fits_a_turned_photo_whichever_way_it_was_drawn(tmp_path, drawn):
     ],
 )
 def test_a_bad_box_is_named_by_file_and_line(tmp_path, line, words):
-    dataset = write(tmp_path, {"a.jpg": PHOTO, "a.txt": f"1 .5 .5 .2 .2\n\n{line}", "b.jpg": PHOTO, "b.txt": "", "obj.names": "crop\nweed"})
+    dataset = write(
+        tmp_path,
+        {"a.jpg": PHOTO, "a.txt": f"1 .5 .5 .2 .2\n\n{line}", "b.jpg": PHOTO, "b.txt": "", "obj.names": "crop\nweed"},
+    )
     assert dataset.boxes(dataset.samples()[1], CLASSES).shape == (0, 5)
     with pytest.raises(InputError, match=rf"a\.txt, line 3.*{words}"):
         dataset.boxes(dataset.samples()[0], CLASSES)

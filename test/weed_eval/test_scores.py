@@ -36,7 +36,9 @@ def test_average_precision_on_a_worked_example():
     truth = np.array([[0, 0, 0.2, 0.2, 1], [0.5, 0.5, 0.9, 0.9, 1]])
     found = np.array([[0, 0, 0.2, 0.2, 1, 0.9], [0.3, 0, 0.4, 0.1, 1, 0.8], [0.5, 0.5, 0.9, 0.9, 1, 0.3]])
     scores = box_scores([truth], [found], CLASSES[:3])
-    assert (scores["map50"], scores["precision"], scores["recall"]) == pytest.approx(((51 + 50 * 2 / 3) / 101, 0.5, 0.5))
+    assert (scores["map50"], scores["precision"], scores["recall"]) == pytest.approx(
+        ((51 + 50 * 2 / 3) / 101, 0.5, 0.5)
+    )
 
 
 def test_the_limited_view_hides_the_top_tenth_of_the_plants_or_a_random_part():

@@ -16,7 +16,10 @@ from weed_nav.route import Router, map_costs, window
 from weed_nav.settings import Planning
 from weed_nav.tasks import FollowPath, GoThrough, Observation, Status
 
-CAR = Body(footprint_m=[[0.5, 0.12], [0.35, 0.2], [-0.12, 0.2], [-0.12, -0.2], [0.35, -0.2], [0.5, -0.12]], min_turn_radius_m=0.8)
+CAR = Body(
+    footprint_m=[[0.5, 0.12], [0.35, 0.2], [-0.12, 0.2], [-0.12, -0.2], [0.35, -0.2], [0.5, -0.12]],
+    min_turn_radius_m=0.8,
+)
 
 
 def clutter(rng):
@@ -58,9 +61,13 @@ def test_a_car_with_a_long_nose_keeps_to_its_turning_radius(seed):
 def test_the_smoothed_route_keeps_the_real_footprint_clear(seed):
     rng = np.random.default_rng(seed)
     grid = clutter(rng)
-    path = map_costs(Planning(risk_zone_m=0.05), BODY, grid).route(np.zeros(2), np.array([7.5, rng.uniform(-4, 4)]), 0, 0)
+    path = map_costs(Planning(risk_zone_m=0.05), BODY, grid).route(
+        np.zeros(2), np.array([7.5, rng.uniform(-4, 4)]), 0, 0
+    )
     yaws = np.arctan2(*np.gradient(path, axis=0).T[::-1])
-    assert not any((grid.at(Pose2.at(*at).apply(BODY.outline(0.01))) == BLOCKED).any() for at in zip(path, yaws, strict=True))
+    assert not any(
+        (grid.at(Pose2.at(*at).apply(BODY.outline(0.01))) == BLOCKED).any() for at in zip(path, yaws, strict=True)
+    )
     assert np.abs(np.diff(np.unwrap(yaws))).max() < 0.3
 
 

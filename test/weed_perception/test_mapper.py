@@ -21,7 +21,8 @@ class Drive:
         pose = pose or Pose2()
         for _ in range(frames):
             self.stamp_s += 0.1
-            self.grid, self.people = self.mapper.update(scene(pose, things), self.stamp_s, LENS, MOUNT, pose)
+            seen = self.mapper.update(scene(pose, things), self.stamp_s, LENS, MOUNT, pose)
+            self.grid, self.people = seen.grid, seen.people
         return self
 
     def at(self, x, y):

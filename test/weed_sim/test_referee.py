@@ -11,7 +11,8 @@ from weed_core.robot import Body, Velocity
 from weed_sim.lockstep import Answer
 from weed_sim.referee import Referee
 from weed_sim.scenario import Scenario
-from weed_sim.world.layout import Crossing, make_layout
+from weed_sim.world import make_layout
+from weed_sim.world.layout import Crossing
 
 NO_PLAN = np.empty((0, 2))
 

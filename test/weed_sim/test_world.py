@@ -4,13 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import LineString, Point, box, union_all
 
-from weed_bringup.graph import load_mission
+from weed_bringup.simulation import load_mission
 from weed_core.grid import BLOCKED
 from weed_core.robot import Body
 from weed_sim.localiser import draw_map
 from weed_sim.scenario import Scenario
-from weed_sim.world import plants
-from weed_sim.world.layout import make_layout
+from weed_sim.world import make_layout, plants
 from weed_sim.world.mesh import Mesh
 from weed_sim.world.sdf import write_world
 

@@ -96,7 +96,12 @@ FLAT_A, FLAT_B, ROWS_A, ROWS_B = A.reshape(3, 2, 20), B.reshape(3, 2, 20), A.res
         ("kdoss", kl(FLAT_A, FLAT_B, 2)),
         ("at", ((unit((FLAT_A**2).sum(1)) - unit((FLAT_B**2).sum(1))) ** 2).sum() / 3),
         ("sp", ((unit(ROWS_A @ ROWS_A.T) - unit(ROWS_B @ ROWS_B.T)) ** 2).sum() / 9),
-        ("fsp", 2 * np.mean((np.einsum("nip,njp->nij", FLAT_A, FLAT_A) - np.einsum("nip,njp->nij", FLAT_B, FLAT_B)) ** 2) / 400),
+        (
+            "fsp",
+            2
+            * np.mean((np.einsum("nip,njp->nij", FLAT_A, FLAT_A) - np.einsum("nip,njp->nij", FLAT_B, FLAT_B)) ** 2)
+            / 400,
+        ),
         ("srd", np.log1p(np.mean((standard(A) - standard(B)) ** 4))),
         ("attnfd", ((unit(FLAT_A) - unit(FLAT_B)) ** 2).sum() / 6),
     ],

@@ -4,6 +4,7 @@ import json
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 import yaml
@@ -49,11 +50,14 @@ def test_the_papers_networks_have_their_published_size(name, published):
 
 def test_kd_segnet_learns_and_its_compressed_models_are_smaller(data, tmp_path):
     both = {"encoder": "test_resnet", "width": 32, "steps": 80}
-    result, scores = train(recipe_with("kd-segnet", both, input_size=[64, 64], distillation__baseline=False), data, tmp_path)
+    result, scores = train(
+        recipe_with("kd-segnet", both, input_size=[64, 64], distillation__baseline=False), data, tmp_path
+    )
     assert list(scores) == ["teacher", "distilled", "pruned", "int8"]
     assert min(score["miou"] for score in scores.values()) > 0.6
     assert result["networks"]["pruned"]["gflops"] < 0.5 * result["networks"]["distilled"]["gflops"]
-    assert (tmp_path / "model.onnx").stat().st_size < 0.6 * (tmp_path / "pruned" / "model.onnx").stat().st_size
+    stored = onnx.load(tmp_path / "model.onnx").graph.initializer
+    assert max(stored, key=lambda tensor: np.prod(tensor.dims)).data_type == onnx.TensorProto.INT8
 
 
 def test_psp_edge_learns_its_crf_sharpens_the_edges_and_it_can_teach(data, tmp_path):
@@ -92,7 +96,9 @@ def test_kdoss_fast_learns(data, tmp_path):
 def test_the_papers_baselines_are_a_setting_away(data, tmp_path, architecture):
     encoder = {"deeplabv3": "test_resnet", "lraspp": "mobilenetv3_small_050"}[architecture]
     both = {"architecture": architecture, "encoder": encoder, "steps": 60}
-    assert train(recipe_with("psp-edge", both, input_size=[128, 128], crf=False), data, tmp_path)[1]["alone"]["miou"] > 0.5
+    assert (
+        train(recipe_with("psp-edge", both, input_size=[128, 128], crf=False), data, tmp_path)[1]["alone"]["miou"] > 0.5
+    )
 
 
 def test_finetune_learns_new_photos_with_a_teachers_help_and_keeps_obstacles_and_people(tmp_path):
@@ -101,11 +107,15 @@ def test_finetune_learns_new_photos_with_a_teachers_help_and_keeps_obstacles_and
         (data / name).unlink()
     teacher = {f"teacher__{key}": value for key, value in (QUICK | {"encoder": "test_convnext", "steps": 30}).items()}
     out = tmp_path / "out"
-    result, scores = train(recipe_with("finetune", student__steps=60, teacher__crop_size=[128, 128], **teacher), data, out)
+    result, scores = train(
+        recipe_with("finetune", student__steps=60, teacher__crop_size=[128, 128], **teacher), data, out
+    )
     assert (result["model"], scores["distilled"]["miou"] > 0.8) == ("distilled", True)
     assert len(json.loads((out / "distilled" / "settings.json").read_text())["data"]) == 3  # Photos, pseudo, rendered.
     frames = Dataset(REHEARSAL)
-    before, after = (evaluate(Segmenter(model), frames, frames.samples()[::6])["iou"] for model in ("field", out / "model.onnx"))
+    before, after = (
+        evaluate(Segmenter(model), frames, frames.samples()[::6])["iou"] for model in ("field", out / "model.onnx")
+    )
     assert min(after[name] - before[name] for name in ("obstacle", "person")) > -0.1
 
 

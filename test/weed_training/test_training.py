@@ -18,7 +18,8 @@ RECIPE = {
     "classes": ["soil", "crop", "weed"],
     "input_size": [128, 128],
     "teacher": TINY | {"steps": 100, "learning_rate": 0.01},
-    "student": TINY | {"steps": 210, "learning_rate": 0.01, "optimiser": "muon", "pixel_gate": True, "half_resolution_context": True},
+    "student": TINY
+    | {"steps": 210, "learning_rate": 0.01, "optimiser": "muon", "pixel_gate": True, "half_resolution_context": True},
     "refined": TINY | {"steps": 5, "learning_rate": 1e-5},
 }
 
@@ -63,7 +64,9 @@ def test_a_sweep_on_two_processes_shares_its_teacher_and_gives_one_table(tmp_pat
     run = weed("train", tmp_path / "recipe.yaml", "--data", data, "--out", out, "--json", *options)
     assert run.returncode == 0, run.stderr
     rows = {(row["settings"], row["network"]): row for row in json.loads(run.stdout)["table"]}
-    teachers, students = ([rows[f"distillation.method={m}", n] for m in ("cwd", "fitnet")] for n in ("teacher", "distilled"))
+    teachers, students = (
+        [rows[f"distillation.method={m}", n] for m in ("cwd", "fitnet")] for n in ("teacher", "distilled")
+    )
     assert teachers[0]["training_s"] == teachers[1]["training_s"]
     assert min(row["miou"] for row in students) > 0.7
     assert "distillation.method=fitnet" in (out / "report.html").read_text()

@@ -112,8 +112,12 @@ def robot_nodes(stack: Stack, camera: CameraSetup, stamped: bool = False, refusa
 
 def bag_settings(stack: Stack, camera: CameraSetup) -> str:
     """Return what a bag holds of the robot's settings, so that a replay needs none."""
-    values = stack.model_dump(mode="json", include={"model", "plant_model", "body", "mapping", "planning", "boom", "treatment"})
-    return json.dumps(values | {"camera": camera.model_dump(mode="json"), "treatment": values["treatment"] | {"log": ""}})
+    values = stack.model_dump(
+        mode="json", include={"model", "plant_model", "body", "mapping", "planning", "boom", "treatment"}
+    )
+    return json.dumps(
+        values | {"camera": camera.model_dump(mode="json"), "treatment": values["treatment"] | {"log": ""}}
+    )
 
 
 def write_nodes(
@@ -123,7 +127,9 @@ def write_nodes(
     nodes = [Node(package, name, folder / f"{name}.yaml", namespace, remappings or {}) for package, name in settings]
     for node, values in zip(nodes, settings.values(), strict=True):
         keeps_time = node.name in ("bridge", "player")
-        write_parameters(node.parameters, values.model_dump(mode="json") | {"use_sim_time": sim_time and not keeps_time})
+        write_parameters(
+            node.parameters, values.model_dump(mode="json") | {"use_sim_time": sim_time and not keeps_time}
+        )
     return nodes
 
 

@@ -101,8 +101,12 @@ def prepare_robot(robot: Robot, out: Path | None = None, *, record: bool = False
         if (out / "bag").exists():
             raise InputError(f"{out} already holds a bag. Choose another out.")
         recorded = graph.bag_settings(robot, robot.camera)
-        settings["weed_bringup", "recorder"] = RecorderSettings(out=str(out / "bag"), robot=recorded, stamped=robot.twist_stamped)
+        settings["weed_bringup", "recorder"] = RecorderSettings(
+            out=str(out / "bag"), robot=recorded, stamped=robot.twist_stamped
+        )
     nodes = graph.write_nodes(out / "parameters", settings, sim_time, robot.namespace, remappings(robot))
     # A profile of the user's own stays in force.
-    profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": os.getenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "dds_robot.xml"))}
+    profile = {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": os.getenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "dds_robot.xml"))
+    }
     return Graph(out, profile | graph.ONE_THREAD, {}, nodes)

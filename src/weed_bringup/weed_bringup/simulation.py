@@ -20,7 +20,7 @@ from weed_sim.server import private_transport, require_gazebo, server_command
 from weed_sim.world import make_layout
 from weed_sim.world.sdf import write_world
 
-OUTPUTS = ("result.json", "report.html", "bag", "world", "logs", "parameters", "field.db")
+OUTPUTS = ("result.json", "report.html", "bag", "world", "logs", "parameters", "field.db", "labels")
 
 
 class Mission(Stack, Scenario):
@@ -44,7 +44,9 @@ def check_mission(mission: Mission) -> None:
         )
     if mission.is_field and not mission.mapping.plants:
         raise InputError(f"The layout {mission.layout} needs mapping.plants.")
-    if mission.fault.removeprefix("kill-") in {"weeder", "segmenter"} - {name for _, name in graph.robot_nodes(mission, CameraSetup())}:
+    if mission.fault.removeprefix("kill-") in {"weeder", "segmenter"} - {
+        name for _, name in graph.robot_nodes(mission, CameraSetup())
+    }:
         raise InputError(f"This scenario has no such node for the fault {mission.fault}.")
 
 
@@ -79,7 +81,11 @@ def prepare_simulation(
         shutil.rmtree(stale) if stale.is_dir() else stale.unlink(missing_ok=True)
     write_world(out / "world", mission, layout, mission.body, realtime)
 
-    changes = {"safety.armed": True, "safety.dry_run": False, "treatment.log": mission.treatment.log or str(out / "field.db")}
+    changes = {
+        "safety.armed": True,
+        "safety.dry_run": False,
+        "treatment.log": mission.treatment.log or str(out / "field.db"),
+    }
     if mission.boundary and layout.boundary:
         changes["coverage.boundary"] = str(out / "world" / "boundary.geojson")
         write_boundary(out / "world" / "boundary.geojson", layout.boundary)

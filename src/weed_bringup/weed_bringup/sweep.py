@@ -60,7 +60,9 @@ def summarise(results: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]
     """Give 95% intervals: Wilson's for the share of successes, and Student's for each mean."""
     successes = sum(result["success"] for result in results)
     low, high = stats.binomtest(successes, len(results)).proportion_ci(method="wilson")
-    table = {"success": {"mean": successes / len(results), "low": float(low), "high": float(high), "runs": len(results)}}
+    table = {
+        "success": {"mean": successes / len(results), "low": float(low), "high": float(high), "runs": len(results)}
+    }
     for measure in MEASURES:
         if values := [result[measure] for result in results if result.get(measure) is not None]:
             half = float(stats.sem(values) * stats.t.ppf(0.975, len(values) - 1)) if len(values) > 1 else None
@@ -71,7 +73,15 @@ def summarise(results: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]
 
 
 def sweep(
-    scenario: str, seeds: Sequence[int], overrides: Sequence[str], out: Path, *, jobs: int, ray: str, realtime: bool, overwrite: bool
+    scenario: str,
+    seeds: Sequence[int],
+    overrides: Sequence[str],
+    out: Path,
+    *,
+    jobs: int,
+    ray: str,
+    realtime: bool,
+    overwrite: bool,
 ) -> dict[str, Any]:
     """Run each seed with each combination of `KEY=a,b,c`. Only the runs that fail keep their bags."""
     combinations, swept = config.parse_sweep(overrides)
@@ -89,7 +99,11 @@ def sweep(
         shutil.rmtree(out / "runs", ignore_errors=True)
         write_json(record, asked)
     runs = [
-        {"folder": f"runs/{f'{index + 1}-' * bool(swept)}seed-{seed}", "settings": {key: each[key] for key in swept}, "set": [*settings[index], f"seed={seed}"]}
+        {
+            "folder": f"runs/{f'{index + 1}-' * bool(swept)}seed-{seed}",
+            "settings": {key: each[key] for key in swept},
+            "set": [*settings[index], f"seed={seed}"],
+        }
         for index, each in enumerate(combinations)
         for seed in seeds
     ]
@@ -97,10 +111,21 @@ def sweep(
     arguments = [(located, run.pop("set"), (out / str(run["folder"])).resolve(), realtime) for run in runs]
     rows: list[dict[str, Any]] = []
     for run, result in zip(runs, run_jobs(_run, arguments, jobs, ray, "Simulating"), strict=True):
-        share = {"weeds_treated_fraction": result["weeds_treated"] / result["weeds_total"]} if result.get("weeds_total") else {}
+        share = (
+            {"weeds_treated_fraction": result["weeds_treated"] / result["weeds_total"]}
+            if result.get("weeds_total")
+            else {}
+        )
         rows.append(run | result | share)
-    summary = {"scenario": Path(scenario).stem, "success": all(row["success"] for row in rows), "table": summarise(rows), "runs": rows}
+    summary = {
+        "scenario": Path(scenario).stem,
+        "success": all(row["success"] for row in rows),
+        "table": summarise(rows),
+        "runs": rows,
+    }
     write_json(out / "result.json", summary)
     measures = [name for name in summary["table"] if name != "success"]  # type: ignore[attr-defined]
-    write_page(out / "report.html", Path(__file__).parent / "templates" / "sweep.html.jinja", **summary, measures=measures)
+    write_page(
+        out / "report.html", Path(__file__).parent / "templates" / "sweep.html.jinja", **summary, measures=measures
+    )
     return summary

@@ -20,7 +20,9 @@ _SWAPPED = "has latitude and longitude swapped. GeoJSON gives longitude first"
 def _polygons(node: Any) -> Iterator[Any]:
     kind = str(node["type"]).lower()
     if kind in ("polygon", "multipolygon", "linestring"):
-        yield from {"polygon": [node["coordinates"]], "linestring": [[node["coordinates"]]]}.get(kind, node["coordinates"])
+        yield from {"polygon": [node["coordinates"]], "linestring": [[node["coordinates"]]]}.get(
+            kind, node["coordinates"]
+        )
     for child in [*node.get("features", []), *node.get("geometries", []), *filter(None, [node.get("geometry")])]:
         yield from _polygons(child)
 
@@ -56,7 +58,9 @@ class Boundary:
     def require_near(self, longitude: float, latitude: float) -> None:
         """Check the boundary against where the robot is."""
         here_m, swapped_m = (
-            self.shape.distance(shapely.Point(self.plane.to_metres(np.array(degrees))[0])) if abs(degrees[1]) <= 90 else np.inf
+            self.shape.distance(shapely.Point(self.plane.to_metres(np.array(degrees))[0]))
+            if abs(degrees[1]) <= 90
+            else np.inf
             for degrees in ((longitude, latitude), (latitude, longitude))
         )
         if not here_m < NEAR_M:

@@ -45,12 +45,13 @@ class Lens:
         """Return the (column, row) of each point, or -1 in both where it is more than `rim_px` out of view."""
         ahead = points[..., 2] > 1e-3
         rays = points / np.where(ahead, points[..., 2], 1.0)[..., None]
-        pixels = self._distort(rays)
+        pixels = self.distort(rays)
         inside = ((pixels > -0.5 - rim_px) & (pixels < np.array(self.size) - 0.5 + rim_px)).all(-1)
         pixels[~(ahead & inside & (np.hypot(rays[..., 0], rays[..., 1]) < self._fold_radius))] = -1
         return pixels
 
-    def _distort(self, rays: Floats) -> Floats:
+    def distort(self, rays: Floats) -> Floats:
+        """Return the pixel of each point at depth 1, whether or not it is in view."""
         x, y = rays[..., 0], rays[..., 1]
         if self.model != "equidistant" and not any(self.distortion):
             return rays[..., :2] * self.focal_px + self.centre_px
@@ -75,8 +76,10 @@ class Lens:
         else:
             flat = cv2.undistortPoints(points, self.matrix(), coefficients)
         rays = np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
-        for _ in range(8 * (self.model != "equidistant" and any(self.distortion))):  # OpenCV stops short on wide lenses.
-            here, right, down = (self._distort(rays + step) for step in ([0, 0, 0], [1e-6, 0, 0], [0, 1e-6, 0]))
+        for _ in range(
+            8 * (self.model != "equidistant" and any(self.distortion))
+        ):  # OpenCV stops short on wide lenses.
+            here, right, down = (self.distort(rays + step) for step in ([0, 0, 0], [1e-6, 0, 0], [0, 1e-6, 0]))
             slopes = np.stack([right - here, down - here], -1) / 1e-6
             rays[:, :2] += (np.linalg.pinv(slopes) @ (points[:, 0] - here)[..., None])[..., 0].clip(-0.3, 0.3)
         return rays

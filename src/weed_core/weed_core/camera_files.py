@@ -21,7 +21,8 @@ def _opencv_values(text: str) -> dict[str, Any]:
     nodes = {key: storage.getNode(key) for key in storage.root().keys()}  # noqa: SIM118  It is no dict.
     values: dict[str, Any] = {key: node.real() for key, node in nodes.items() if node.isInt() or node.isReal()}
     values |= {key: node.string() for key, node in nodes.items() if node.isString()}
-    return values | {key: {"data": node.mat().ravel()} for key, node in nodes.items() if node.isMap() and "rows" in node.keys()}  # noqa: SIM118
+    maps = {key: node for key, node in nodes.items() if node.isMap() and not node.getNode("rows").empty()}
+    return values | {key: {"data": node.mat().ravel()} for key, node in maps.items()}
 
 
 def read_camera_file(path: Path, rectified: bool = False) -> Lens:
@@ -38,7 +39,10 @@ def read_camera_file(path: Path, rectified: bool = False) -> Lens:
         else:
             matrix = values["projection_matrix" if rectified and "projection_matrix" in values else "camera_matrix"]
             (fx, _, cx), (_, fy, cy) = np.array(matrix["data"], float).reshape(3, -1)[:2, :3].tolist()
-            size, distortion = (values["image_width"], values["image_height"]), values["distortion_coefficients"]["data"]
+            size, distortion = (
+                (values["image_width"], values["image_height"]),
+                values["distortion_coefficients"]["data"],
+            )
             plain = "rational_polynomial" if len(distortion) > 5 else "plumb_bob"
             model = values.get("distortion_model") or ("equidistant" if values.get("fisheye_model") else plain)
         width, height = map(int, size)

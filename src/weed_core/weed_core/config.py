@@ -87,13 +87,13 @@ def parse_overrides(overrides: Iterable[str]) -> dict[str, Any]:
 
 def parse_sweep(overrides: Iterable[str], texts: Collection[str] = ()) -> tuple[list[dict[str, Any]], list[str]]:
     """Read `KEY=a,b,c` as three values, unless KEY is one of `texts`. Return each combination, and the swept keys."""
-    choices = {}
+    choices: dict[str, list[Any]] = {}
     for override in overrides:
         key, _, text = override.partition("=")
         several = "," in text and key.strip() not in texts
         parsed = parse_overrides([f"{key}=[{text}]" if several else override])
         choices |= {key: value if several else [value] for key, value in parsed.items()}
-    if math.prod(map(len, choices.values())) > MAX_COMBINATIONS:
+    if math.prod([len(values) for values in choices.values()]) > MAX_COMBINATIONS:
         raise InputError(f"--set gives more than the limit of {MAX_COMBINATIONS} combinations.")
     combinations = [dict(zip(choices, chosen, strict=True)) for chosen in itertools.product(*choices.values())]
     return combinations, [key for key, values in choices.items() if len(values) > 1]

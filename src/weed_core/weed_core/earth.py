@@ -28,7 +28,8 @@ class Plane:
         return np.column_stack(self._projection(*np.reshape(degrees, (-1, 2)).T))
 
     def to_degrees(self, metres: Floats) -> Floats:
-        return np.column_stack(self._projection(*np.reshape(metres, (-1, 2)).T, inverse=True))
+        east, north = np.reshape(metres, (-1, 2)).T
+        return np.column_stack(self._projection(east, north, inverse=True))
 
 
 class Georeference:

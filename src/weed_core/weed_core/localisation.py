@@ -11,6 +11,7 @@ from weed_core.poses import MAX_GAP_S, PoseBuffer
 from weed_core.robot import STOP
 
 JUMP_M, JUMP_RAD = 0.3, 0.35
+_BASES = ("base_footprint", "base_link")
 
 
 class Localisation:
@@ -20,6 +21,7 @@ class Localisation:
         self.poses = PoseBuffer()
         self.odom_frame = self.base_frame = ""
         self.pose, self.velocity, self.stamp_s, self.jumps = Pose2(), STOP, math.nan, 0
+        self.moves = self._from_transforms = False
         self._attitudes, self._imu_frame, self._imu_s = PoseBuffer(), "", -math.inf
 
     def in_odom(self, frame: str, stamp_s: float | None) -> Pose2 | None:
@@ -36,6 +38,19 @@ class Localisation:
                 return base_from_imu[:3, :3] @ level_from_imu[2, :3]
         odom_from_base = self.poses.lookup(self.odom_frame, self.base_frame, stamp_s)
         return None if odom_from_base is None else odom_from_base[2, :3]
+
+    def follow_transforms(self) -> None:
+        """For a recording with no odometry topic: take the pose from TF, if that has the usual frames."""
+        self._from_transforms = True
+
+    def stand_still(self, camera_frame: str) -> None:
+        """For a recording with no poses at all: put the base, which the camera hangs from, at the origin for good."""
+        if not self.base_frame:
+            chain = self.poses.ancestry(decoding.frame_name(camera_frame))
+            root = chain[-1] if len(chain) > 1 else "base_link"
+            self.base_frame = next((name for name in _BASES if name in chain), root)
+            self.odom_frame = "odom"
+            self.poses.add("odom", self.base_frame, np.eye(4), None)
 
     def add_odometry(self, message: Any) -> bool:
         """Say whether the message was usable."""
@@ -58,12 +73,19 @@ class Localisation:
     def add_transforms(self, message: Any, static: bool) -> None:
         for item in message.transforms:
             parent, child = decoding.frame_name(item.header.frame_id), decoding.frame_name(item.child_frame_id)
-            if child != self.base_frame:  # Two sources for the base's pose would make it jitter.
+            if self._from_transforms and not static and parent.endswith("odom") and child.endswith(_BASES):
+                self.odom_frame, self.base_frame, self.moves = parent, child, True
+            if (
+                child != self.base_frame or self._from_transforms
+            ):  # Two sources for the base's pose would make it jitter.
                 stamp_s = None if static else decoding.seconds(item.header.stamp)
                 self.poses.add(parent, child, decoding.transform_from_message(item.transform), stamp_s)
 
     def add_imu(self, message: Any) -> None:
         q = message.orientation
         if message.orientation_covariance[0] != -1 and abs(math.hypot(q.x, q.y, q.z, q.w) - 1) < 0.01:
-            self._imu_frame, self._imu_s = decoding.frame_name(message.header.frame_id), decoding.seconds(message.header.stamp)
+            self._imu_frame, self._imu_s = (
+                decoding.frame_name(message.header.frame_id),
+                decoding.seconds(message.header.stamp),
+            )
             self._attitudes.add("level", "imu", rigid((0, 0, 0), (q.x, q.y, q.z, q.w)), self._imu_s)

@@ -61,7 +61,7 @@ class PoseBuffer:
 
     def lookup(self, target: str, source: str, stamp_s: float | None) -> Floats | None:
         """Return `target_from_source` at a stamp (without one, the newest), or None if it is not known."""
-        chains = self._ancestry(target), self._ancestry(source)
+        chains = self.ancestry(target), self.ancestry(source)
         common = next((frame for frame in chains[0] if frame in chains[1]), None)
         if common is None:
             return None
@@ -78,9 +78,10 @@ class PoseBuffer:
 
     def is_attached(self, frame: str, to: str) -> bool:
         """Say whether `frame` is `to` or hangs below it."""
-        return to in self._ancestry(frame)
+        return to in self.ancestry(frame)
 
-    def _ancestry(self, frame: str) -> list[str]:
+    def ancestry(self, frame: str) -> list[str]:
+        """Return a frame, its parent, and so on up to the root."""
         chain = [frame]
         while (edge := self._edges.get(chain[-1])) and edge.parent not in chain:
             chain.append(edge.parent)

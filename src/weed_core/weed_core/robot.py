@@ -38,7 +38,9 @@ class Body(Config):
         [], max_length=200, description="Corners [[x, y], …] in place of that centred rectangle."
     )
     min_turn_radius_m: float = Field(0.0, ge=0, le=20, description="0 for a robot that can turn on the spot.")
-    track_m: float = Field(0.0, ge=0, le=10, description="Between the wheels of a robot that straddles its crop; else 0.")
+    track_m: float = Field(
+        0.0, ge=0, le=10, description="Between the wheels of a robot that straddles its crop; else 0."
+    )
     wheel_width_m: float = Field(0.1, gt=0, le=2, description="Width of such a robot's wheel tracks.")
     max_speed_mps: float = Field(1.0, gt=0, le=5, description="Top speed.")
     max_turn_radps: float = Field(1.2, gt=0, le=6, description="Top turning rate.")

@@ -24,7 +24,9 @@ Problems = list[tuple[Cell, Cell]]
 
 def _inflated(grid: Grid) -> Pixels:
     """Block 0.2 m round every obstacle and unknown cell, with risk out to 0.9 m, as the robot's planner does."""
-    clearance_m = Grid(np.where(grid.cells == UNKNOWN, BLOCKED, grid.cells), grid.resolution_m, grid.origin).clearance_m()
+    clearance_m = Grid(
+        np.where(grid.cells == UNKNOWN, BLOCKED, grid.cells), grid.resolution_m, grid.origin
+    ).clearance_m()
     return np.where(clearance_m < 0.2, BLOCKED, risk(clearance_m, 0.9)).astype(np.uint8)
 
 
@@ -49,7 +51,10 @@ def _maps(paths: Sequence[Path], count: int) -> Iterator[tuple[str, Pixels, Prob
         rng = np.random.default_rng(0)
         blobs = (cv2.blur(rng.random((1000, 1000), np.float32), (15, 15)) > 0.55) * np.int8(BLOCKED)
         made = {f"{share:.0%} clutter": (rng.random((512, 512)) < share) * np.uint8(BLOCKED) for share in (0.1, 0.3)}
-        made |= {"inflated blobs": _inflated(Grid(blobs, 0.05, Pose2())), "random risk": rng.integers(0, 110, (512, 512), np.uint8)}
+        made |= {
+            "inflated blobs": _inflated(Grid(blobs, 0.05, Pose2())),
+            "random risk": rng.integers(0, 110, (512, 512), np.uint8),
+        }
         yield from ((name, costs, _random_problems(costs, count)) for name, costs in made.items())
 
 
@@ -60,7 +65,7 @@ def bench_plan(paths: Sequence[Path], count: int) -> dict[str, Any]:
     """
     for warm_up in (np.zeros((3, 3), np.uint8), np.eye(3, dtype=np.uint8)):
         GridPlanner(warm_up).plan((0, 0), (2, 2))
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, costs, problems in _maps(paths, count):
         weights = np.where(costs < BLOCKED, 1 + costs / COST_PER_DOUBLING, np.inf).astype(np.float32)
         start_s = time.perf_counter()

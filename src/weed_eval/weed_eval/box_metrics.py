@@ -60,5 +60,5 @@ def box_scores(truth: Sequence[Floats], found: Sequence[Floats], classes: Sequen
         "map50_95": float(average[:, present].mean()) if len(present) else None,
         "precision": float(sum(matched) / max(len(matched), 1)),
         "recall": float(sum(matched) / max(sum(map(len, truth)), 1)),
-        "ap50": {classes[index + 1]: float(average[0, index]) for index in present},
+        "ap50": {classes[index + 1]: float(average[0, index]) for index in map(int, present)},
     }

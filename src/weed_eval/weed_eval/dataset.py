@@ -160,7 +160,12 @@ class Dataset:
         path = PureWindowsPath(name)  # Splits at either slash.
         found = self._by_name.get(path.name) or self._by_name.get(path.stem, [])
         if len(found) > 1:
-            found = [sample for sample in found if sample.image.parts[-len(path.parts) : -1] == path.parts[:-1]] or found
+            beside = [sample for sample in found if sample.image.parent == listing.parent.joinpath(*path.parts[:-1])]
+            found = (
+                beside
+                or [sample for sample in found if sample.image.parts[-len(path.parts) : -1] == path.parts[:-1]]
+                or found
+            )
         if len(found) != 1:
             raise InputError(f"{listing}, line {number}: {self.folder} has {len(found) or 'no'} images named {name}.")
         return found[0]

@@ -11,6 +11,7 @@ from weed_eval.labels.discovery import Sample
 from weed_eval.limited_view import LimitedView, limit_view
 from weed_eval.metrics import Scores
 from weed_eval.tiles import read_tiles
+from weed_eval.weed_metrics import WeedCounts, excess_green
 from weed_perception import Segmenter
 from weed_perception.boxes import paint
 
@@ -47,6 +48,7 @@ def evaluate(
     samples: Iterable[Sample],
     view: LimitedView = "none",
     segment: Callable[[Pixels], Pixels] | None = None,
+    per_weed: bool = False,
 ) -> dict[str, Any]:
     """Return every metric of the model's task, at the labels' resolution. `segment` may refine the model's masks."""
     if segmenter.info.task == "boxes":
@@ -55,6 +57,14 @@ def evaluate(
         pairs = [(dataset.boxes(s, segmenter.classes), segmenter.detect(read_image(s.image), 0.01)) for s in samples]
         return box_scores([truth for truth, _ in pairs], [found for _, found in pairs], segmenter.classes)
     scores = Scores(segmenter.classes, boundaries=segmenter.info.task == "segmentation")
-    for _, label, mask in predictions(segmenter, dataset, samples, view, segment):
+    per_weed &= "weed" in segmenter.classes and segmenter.info.task == "segmentation"
+    counts = {"model": WeedCounts(), "excess_green": WeedCounts()}
+    for rgb, label, mask in predictions(segmenter, dataset, samples, view, segment):
         scores.add(label, mask)
-    return scores.summary()
+        if per_weed:
+            weed = segmenter.classes.index("weed")
+            counts["model"].add(label == weed, mask == weed)
+            counts["excess_green"].add(label == weed, excess_green(rgb))
+    return scores.summary() | (
+        {"per_weed": {name: count.summary() for name, count in counts.items()}} if per_weed else {}
+    )

@@ -12,7 +12,9 @@ from weed_core.errors import InputError
 T = TypeVar("T")
 
 
-def run_jobs(function: Callable[..., T], arguments: Sequence[tuple[Any, ...]], jobs: int, ray: str, title: str) -> Iterator[T]:
+def run_jobs(
+    function: Callable[..., T], arguments: Sequence[tuple[Any, ...]], jobs: int, ray: str, title: str
+) -> Iterator[T]:
     """Yield the results in order. `ray` is a cluster's address, whose machines must share this one's files."""
     backend = "loky"
     if ray:

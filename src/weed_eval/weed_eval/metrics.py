@@ -47,7 +47,7 @@ class Scores:
         if self._boundaries is not None:
             side = 2 * max(1, round(BOUNDARY_TOLERANCE * np.hypot(*label.shape))) + 1
             near = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
-            for index in np.flatnonzero(confusion.sum(0) + confusion.sum(1)):
+            for index in np.flatnonzero(confusion.sum(0) + confusion.sum(1)).tolist():
                 edges = _boundary(label, index), _boundary(prediction, index)
                 for which, (own, other) in enumerate((edges, edges[::-1])):
                     self._boundaries[index, which] += cv2.countNonZero(own & cv2.dilate(other, near)), own.sum()

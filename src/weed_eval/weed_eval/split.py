@@ -88,13 +88,17 @@ def hold_out(samples: Sequence[Sample], shares: Sequence[float], seed: int) -> l
                 sides[groups == group] = side
                 waiting.remove(group)
         if (sides == side).sum() < wanted / 2:  # One long video. Take its end, and drop the frames that border on it.
-            by_name = sorted(np.flatnonzero(sides == 0), key=lambda i: natural_key(Path(samples[i].image.name)))
+            by_name = sorted(
+                np.flatnonzero(sides == 0).tolist(), key=lambda i: natural_key(Path(samples[i].image.name))
+            )
             sides[by_name[-wanted:]] = side
             for first, second in (pairs.T, pairs.T[::-1]):
                 sides[first[(sides[first] == 0) & (sides[second] == side)]] = -1
     if not (sides == 0).any():
         raise InputError("All the images show the same spot, so none can be held out. Add photos of other places.")
-    return [[sample for sample, at in zip(samples, sides, strict=True) if at == side] for side in range(len(shares) + 1)]
+    return [
+        [sample for sample, at in zip(samples, sides, strict=True) if at == side] for side in range(len(shares) + 1)
+    ]
 
 
 def split(dataset: Dataset, test_share: float = 0.0) -> Split:

@@ -25,7 +25,7 @@ GRID_LEGEND = {
 }
 
 
-def _grid_colours() -> Pixels:
+def grid_colours() -> Pixels:
     colours = np.full((256, 3), GRID_LEGEND["unknown"], np.uint8)
     colours[:BLOCKED] = np.linspace(GRID_LEGEND["free"], GRID_LEGEND["risk zone"], BLOCKED)
     colours[BLOCKED] = GRID_LEGEND["blocked"]
@@ -41,7 +41,7 @@ def draw_grid(grid: Grid, pose: Pose2, body: Body, plan: Floats, track: Floats, 
     cells = cv2.warpAffine(
         grid.cells.view(np.uint8), view @ grid.world_from_cell(), size, flags=cv2.INTER_NEAREST, borderValue=255
     )
-    picture = images.colourise(cells, _grid_colours())
+    picture = images.colourise(cells, grid_colours())
 
     def line(points: Floats, colour: tuple[int, int, int], closed: bool = False) -> None:
         pixels = np.rint((points @ view[:, :2].T + view[:, 2]) * 16).astype(np.int32)
@@ -57,9 +57,8 @@ def draw_grid(grid: Grid, pose: Pose2, body: Body, plan: Floats, track: Floats, 
     return picture
 
 
-def draw_strip(rgb: Pixels, mask: Pixels, colours: Pixels, grid_picture: Pixels) -> Pixels:
+def draw_strip(rgb: Pixels, mask: Pixels, colours: Pixels, grid_picture: Pixels | None) -> Pixels:
     size = round(HEIGHT_PX * rgb.shape[1] / rgb.shape[0]), HEIGHT_PX
     gap = np.full((HEIGHT_PX, 6, 3), 251, np.uint8)
-    return np.hstack(
-        [images.resize(rgb, size), gap, images.resize(images.colourise(mask, colours), size), gap, grid_picture]
-    )
+    panels = [images.resize(rgb, size), gap, images.resize(images.colourise(mask, colours), size)]
+    return np.hstack(panels if grid_picture is None else [*panels, gap, grid_picture])

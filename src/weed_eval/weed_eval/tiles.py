@@ -1,16 +1,18 @@
-"""Tile labels: from a folder per class, or cut from boxes."""
+"""Tile labels: from a folder per class, or cut from boxes or masks."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from weed_core.geometry import Floats
-from weed_core.images import Pixels, read_image
+from weed_core.images import IMAGE_SUFFIXES, Pixels, read_image, resize_mask
 from weed_eval.dataset import Dataset
 from weed_eval.labels.discovery import Sample
 from weed_eval.labels.masks import IGNORED
 
 MIN_TILE_SHARE, MIN_BOX_SHARE = 0.1, 0.5
+MIN_MASK_SHARE = 0.0005  # A tile with less of a class than this, but some, is IGNORED.
+_CELL_PX = 240
 
 
 def tile_labels(boxes: Floats, columns: int, rows: int) -> Pixels:
@@ -34,4 +36,10 @@ def read_tiles(
     """Return an image and the class of each of its tiles. An image in a class's folder is a single tile."""
     if sample.label and sample.label.is_dir():
         return read_image(sample.image), np.full((1, 1), dataset.class_id(sample.label.name, classes, sample), np.uint8)
+    if sample.label and sample.label.suffix.lower() in IMAGE_SUFFIXES:
+        rgb, mask = dataset.read(sample, classes)
+        cells = resize_mask(mask, (columns * _CELL_PX, rows * _CELL_PX)).reshape(rows, _CELL_PX, columns, _CELL_PX)
+        top = np.where(cells == IGNORED, 0, cells).max((1, 3))
+        share = (cells == top[:, None, :, None]).mean((1, 3))
+        return rgb, np.where(share >= MIN_MASK_SHARE, top, IGNORED).astype(np.uint8)
     return read_image(sample.image), tile_labels(dataset.boxes(sample, classes), columns, rows)

@@ -46,7 +46,7 @@ class GridPlanner:
             raise InputError(f"costs has more than the limit of {MAX_SIDE} cells a side.")
         padded = np.full(np.add(values.shape, 2), BLOCKED, np.uint8)  # The border spares the search its bounds checks.
         padded[1:-1, 1:-1] = values
-        flat, width, is_open = padded.ravel(), padded.shape[1], padded < BLOCKED
+        flat, width, is_open = padded.ravel(), len(padded[0]), padded < BLOCKED
         with self._lock:
             # Without cut corners, two cells are joined exactly if steps to 4 neighbours join them.
             self._regions = cv2.connectedComponents(is_open.view(np.uint8), connectivity=4)[1]
@@ -73,7 +73,9 @@ class GridPlanner:
                     raise NoPathError(f"The {name} ({x}, {y}) is blocked.")
             if regions[0] != regions[1]:
                 raise NoPathError("Obstacles cut the goal off from the start.")
-            while not search.search(self._costs, self._moves, self._jumps, width, *ends, self._buffers, self._new_tag()):
+            while not search.search(  # type: ignore[call-arg]
+                self._costs, self._moves, self._jumps, width, *ends, self._buffers, self._new_tag()
+            ):
                 self._buffers = self._buffers._replace(entries=np.empty((8 * len(self._buffers.entries), 2), np.int32))
             return GridPath(*search.trace(self._buffers.parent, width, *ends))
 

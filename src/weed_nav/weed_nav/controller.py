@@ -31,7 +31,9 @@ def _hurry(at_m: Floats, velocity: Floats, path: Floats, top_mps: float) -> Floa
         return np.zeros(2)
     towards_m = path[np.linalg.norm(path - at_m, axis=1).argmin()] - at_m
     # Someone whom the path passes closely is being steered round, and is watched until the last moment.
-    return towards_m / math.hypot(*towards_m) * _BRISK_MPS - velocity if math.hypot(*towards_m) > _KERB_M else np.zeros(2)
+    return (
+        towards_m / math.hypot(*towards_m) * _BRISK_MPS - velocity if math.hypot(*towards_m) > _KERB_M else np.zeros(2)
+    )
 
 
 class Controller:
@@ -90,12 +92,16 @@ class Controller:
         command, track = chosen
         if command.speed_mps == 0:
             ahead = world.path[: round(self.body.reach_m / PATH_SPACING_M) + 4]
-            self._unseen_ahead = min(rollout.clearances(world, x, y, math.cos(pose.yaw), math.sin(pose.yaw))[1] for x, y in ahead) < 0
+            self._unseen_ahead = (
+                min(rollout.clearances(world, x, y, math.cos(pose.yaw), math.sin(pose.yaw))[1] for x, y in ahead) < 0
+            )
         # Stuck facing something: turn towards the path.
         self._spinning |= command.speed_mps == 0 and not self._near(world, pose, 3.0) and lane_mps is None
         return command, grid.origin.apply(track)
 
-    def face(self, grid: Grid, people: Sequence[Person], yaw: float, pose: Pose2, last: Velocity, step_s: float) -> Velocity | None:
+    def face(
+        self, grid: Grid, people: Sequence[Person], yaw: float, pose: Pose2, last: Velocity, step_s: float
+    ) -> Velocity | None:
         """Return the command that turns on the spot to a heading, or None if that is done or cannot be done."""
         error_rad, pose = wrap_angle(yaw - pose.yaw), grid.origin.inverse() @ pose
         world = self._surroundings(grid, people, grid.origin.apply([pose.xy] * 2), pose)
@@ -109,9 +115,14 @@ class Controller:
         ahead = path[min(int(np.linalg.norm(path - pose.xy, axis=1).argmin()), len(path) - 2) :]
         rows = []
         for person in people:
-            at_m, velocity = local.apply(person.position_m + person.velocity_mps * body.command_delay_s), turn.apply(person.velocity_mps)
+            at_m, velocity = (
+                local.apply(person.position_m + person.velocity_mps * body.command_delay_s),
+                turn.apply(person.velocity_mps),
+            )
             unseen_s = person.unseen_s * (person.unseen_s > _FLICKER_S)
-            rows.append((*at_m, *velocity, person.radius_m, unseen_s, *_hurry(at_m, velocity, ahead, body.max_speed_mps)))
+            rows.append(
+                (*at_m, *velocity, person.radius_m, unseen_s, *_hurry(at_m, velocity, ahead, body.max_speed_mps))
+            )
         obstacles, unseen = (
             clearance_of(distances_m(grid.cells == value, side_m), side_m, body.outline(side_m))
             for value in (BLOCKED, UNKNOWN)
@@ -121,7 +132,9 @@ class Controller:
         return rollout.Surroundings(obstacles, unseen, crops, np.reshape(rows, (-1, 8)), ahead)
 
     def _near(self, world: rollout.Surroundings, pose: Pose2, gap_m: float) -> bool:
-        return bool(len(world.people) and (self.body.distance_to(pose, world.people[:, :2]) - world.people[:, 4] < gap_m).any())
+        return bool(
+            len(world.people) and (self.body.distance_to(pose, world.people[:, :2]) - world.people[:, 4] < gap_m).any()
+        )
 
     def _manoeuvre(self, world: rollout.Surroundings, pose: Pose2, last: Velocity, step_s: float) -> Velocity | None:
         """Return the command of a recovery or of a turn on the spot, if one is under way."""
@@ -159,7 +172,9 @@ class Controller:
         def merit(move: Velocity) -> float:
             room_m = max(self._room_m(world, [pose.driven(*move, t) for t in times_s]) for times_s in horizons_s)
             # A car gains most by backing round towards its path.
-            return min(room_m, 1.0) + (10 * move.turn_radps * np.sign(error_rad) * (move.speed_mps < 0) if radius_m else 0)
+            return min(room_m, 1.0) + (
+                10 * move.turn_radps * np.sign(error_rad) * (move.speed_mps < 0) if radius_m else 0
+            )
 
         best = max([self._escape] if self._escape else moves, key=merit)
         return best if merit(best) > -math.inf else None
@@ -170,14 +185,22 @@ class Controller:
         return not self.body.min_turn_radius_m and self._room_m(world, swept) > -math.inf
 
     def _turn(
-        self, world: rollout.Surroundings, pose: Pose2, angle_rad: float, last: Velocity, step_s: float, top_radps: float = math.inf
+        self,
+        world: rollout.Surroundings,
+        pose: Pose2,
+        angle_rad: float,
+        last: Velocity,
+        step_s: float,
+        top_radps: float = math.inf,
     ) -> Velocity:
         if last.speed_mps != 0:
             return self.brake(last, step_s)
         accel = self.body.max_turn_accel_radps2
         rate = min(self.body.max_turn_radps, top_radps, math.sqrt(accel * abs(angle_rad) / 2), 3 * abs(angle_rad) + 0.1)
         wanted = 0.0 if self._near(world, pose, self.settings.person_gap_m) else math.copysign(rate, angle_rad)
-        return Velocity(0.0, last.turn_radps + float(np.clip(wanted - last.turn_radps, -accel * step_s, accel * step_s)))
+        return Velocity(
+            0.0, last.turn_radps + float(np.clip(wanted - last.turn_radps, -accel * step_s, accel * step_s))
+        )
 
     def _room_m(self, world: rollout.Surroundings, poses: Sequence[Pose2]) -> float:
         """Return the clearance at the end of a slow move, or -inf if it passes too close or over unseen ground."""

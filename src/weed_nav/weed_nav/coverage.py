@@ -45,7 +45,9 @@ class CoverField:
         if ahead is None:
             self._searched_s += step_s
             if self._searched_s > SEARCH_S:
-                raise TaskError(Status.NO_ROWS, "No crop rows are in view. Start within 2 m of them, facing along them.")
+                raise TaskError(
+                    Status.NO_ROWS, "No crop rows are in view. Start within 2 m of them, facing along them."
+                )
             return Guidance(NO_POINTS, math.inf)
         for side, has_work in zip((-1, 1), ahead.beside, strict=True):
             self._work_m[self._index + side * self._direction] += moved_m * has_work
@@ -79,7 +81,9 @@ class CoverField:
         turn = headland.plan_turn(starts, shift_m, self.body, seen.grid, self.view.boundary())
         if turn is None:
             need_m = clear_m - (ahead.end_m or 0) + LEAD_INS_M[-1] + headland.depth_m(shift_m, self.body)
-            raise TaskError(Status.NO_HEADLAND, f"No turn fits the headland. This robot needs {need_m:.1f} m past the rows.")
+            raise TaskError(
+                Status.NO_HEADLAND, f"No turn fits the headland. This robot needs {need_m:.1f} m past the rows."
+            )
         start = min(starts, key=lambda start: math.dist(start.xy, turn[0]))
         self._entry = Pose2.at(turn[-1], start.yaw + math.pi)
         before = ahead.line[along_m < seen.pose.inverse().apply(start.xy)[0] - 0.01]

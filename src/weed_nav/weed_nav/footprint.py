@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from weed_core.geometry import Floats
 
-
 # For functions that allocate nothing. Counting references to every array passed would take most of their time.
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
+kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
 class Clearance(NamedTuple):

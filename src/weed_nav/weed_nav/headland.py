@@ -42,7 +42,9 @@ def depth_m(shift_m: float, body: Body) -> float:
     return float(placed(next(shapes(shift_m, body)), body.corners())[:, 0].max()) + 2 * EDGE_MARGIN_M
 
 
-def plan_turn(starts: list[Pose2], shift_m: float, body: Body, grid: Grid, field: shapely.Polygon | None) -> Floats | None:
+def plan_turn(
+    starts: list[Pose2], shift_m: float, body: Body, grid: Grid, field: shapely.Polygon | None
+) -> Floats | None:
     """Return the path of the first turn from one of `starts` that fits the field, the obstacles and the crop."""
     inner = field.buffer(-EDGE_MARGIN_M) if field else None
     for start in starts:

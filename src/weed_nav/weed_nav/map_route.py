@@ -18,7 +18,8 @@ START_SLACK_M = 0.5
 class MapRouter:
     """Everything is in the map's frame. It remembers what the robot has seen of obstacles that the map lacks."""
 
-    def __init__(self, settings: Planning, body: Body, known_map: Grid) -> None:
+    def __init__(self, settings: Planning, body: Body, known_map: Grid, waits: bool = False) -> None:
+        self._waits = waits or known_map.cells.size < WAIT_BELOW_CELLS
         self.settings, self.body, self.map = settings, body, known_map
         self._pool = ThreadPoolExecutor(1)
         self._remembered = known_map
@@ -31,10 +32,12 @@ class MapRouter:
     def forget_obstacles(self) -> None:
         self._pool.submit(self._remember, None)
 
-    def request(self, start_m: Floats, goal_m: Floats, seen: Grid | None = None, slack_m: float = 0.0) -> Future[Floats]:
+    def request(
+        self, start_m: Floats, goal_m: Floats, seen: Grid | None = None, slack_m: float = 0.0
+    ) -> Future[Floats]:
         """The result is a path, or raises NoPathError. `seen` replaces what is remembered of the ground under it."""
         future = self._pool.submit(self._route, start_m, goal_m, seen, slack_m)
-        if self.map.cells.size < WAIT_BELOW_CELLS:
+        if self._waits:
             future.exception()
         return future
 

@@ -75,7 +75,9 @@ class Mppi:
         speed_mps, curvature = trace[0, 2:].tolist()
         return Velocity(speed_mps, speed_mps * curvature), trace[:, :2]
 
-    def _score(self, world: rollout.Surroundings, state: Floats, step_s: float, samples: Floats) -> tuple[Floats, Floats]:
+    def _score(
+        self, world: rollout.Surroundings, state: Floats, step_s: float, samples: Floats
+    ) -> tuple[Floats, Floats]:
         rewards, traces = rollout.roll_out(world, self.limits, state, step_s, samples)
         speeds, offsets_m, steering_rad = samples.transpose(2, 0, 1)
         rewards -= _SWITCH_COST * (np.abs(offsets_m - self._plan[:, 1]) * speeds).mean(1)

@@ -67,7 +67,9 @@ class Navigator:
         pose, command = seen.pose.driven(*expected, self.body.command_delay_s + seen.late_s), None
         ahead_m = guidance.path[np.linalg.norm(guidance.path - pose.xy, axis=1) < self._controller.reach_m]
         rim_m = self.body.reach_m + self.settings.max_swerve_m + 0.6 + 2 * self.body.min_turn_radius_m
-        local = with_obstacles_of(window(seen.grid, np.vstack([pose.xy, pose.apply([1.0, 0]), ahead_m]), rim_m), seen.known_map)
+        local = with_obstacles_of(
+            window(seen.grid, np.vstack([pose.xy, pose.apply([1.0, 0]), ahead_m]), rim_m), seen.known_map
+        )
         if len(guidance.path):
             command, self.track = self._controller.command(
                 local, seen.people, guidance.path, pose, seen.applied, step_s, guidance.lane_mps
@@ -91,13 +93,22 @@ class Navigator:
             self._detour_m = 0.0 if gained_m > 0 else self._detour_m + PROGRESS_M
             self._tries *= gained_m < PROGRESS_M / 2
             self._nearest_m = min(self._nearest_m, guidance.remaining_m)
-        may_recover = self._tries < settings.recoveries and len(guidance.path) and not (person_near or guidance.lane_mps)
+        may_recover = (
+            self._tries < settings.recoveries and len(guidance.path) and not (person_near or guidance.lane_mps)
+        )
         if self._detour_m > MAX_DETOUR_M:
             raise TaskError(Status.UNREACHABLE, f"The robot drove {MAX_DETOUR_M:g} m and came no nearer to the goal.")
         self._halted_s = self._halted_s + step_s if seen.applied == STOP and may_recover else 0.0
-        if may_recover and (self._halted_s > HALTED_S * (1 + self._tries) or self._standing_s > settings.patience_s / 3):
+        if may_recover and (
+            self._halted_s > HALTED_S * (1 + self._tries) or self._standing_s > settings.patience_s / 3
+        ):
             self._controller.recover(looks=self._tries % 2 == 0)
-            self._tries, self.recoveries, self._standing_s, self._halted_s = self._tries + 1, self.recoveries + 1, 0.0, 0.0
+            self._tries, self.recoveries, self._standing_s, self._halted_s = (
+                self._tries + 1,
+                self.recoveries + 1,
+                0.0,
+                0.0,
+            )
         elif self._standing_s > settings.patience_s:
             cause = "A person stays in the way." if person_near else "No safe move follows the route."
             raise TaskError(Status.STUCK, f"The robot makes no progress. {cause}")

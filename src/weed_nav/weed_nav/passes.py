@@ -58,7 +58,7 @@ class Passes(Protocol):
 
 
 def room_ahead_m(boundary: shapely.Polygon, pose: Pose2) -> float:
-    ray = shapely.LineString(pose.apply([[0, 0], [1e5, 0]]))
+    ray = shapely.LineString(pose.apply([[0.0, 0.0], [1e5, 0.0]]))
     return float(shapely.Point(pose.xy).distance(ray.difference(boundary)))
 
 
@@ -96,7 +96,10 @@ class RowPasses:
         near = np.abs(rows_off) <= 1.5 * per_pass
         order = np.argsort(-along_m[near])
         enough = np.cumsum(crops.areas_m2[near][order]) > LEAST_AREA_M2 / 4
-        last_m = max(pose.inverse().apply(self._last_m)[0] if not enough.any() else -math.inf, along_m[near][order][enough].max(initial=-math.inf))
+        last_m = max(
+            pose.inverse().apply(self._last_m)[0] if not enough.any() else -math.inf,
+            along_m[near][order][enough].max(initial=-math.inf),
+        )
         self._last_m = pose.apply([last_m, 0])
         ended, boundary = tracker.seen_ahead_m(view.crops, pose) - last_m > self.settings.max_gap_m, view.boundary()
         if boundary:
@@ -134,7 +137,9 @@ class Stripes:
             origin, onward = view.earth.to_plane(self._start.apply([[0, 0], [1, 0]]))
             self._first = Pose2.at(origin, math.atan2(*(onward - origin)[::-1]))
         along_m = self._first.inverse().apply(view.earth.to_plane(pose.xy)[0])[0]
-        here, onward = view.earth.to_odom(self._first.apply(np.array([[0, 1], [1, 1]]) * [1, self._index * self.swath_m] + [along_m, 0]))
+        here, onward = view.earth.to_odom(
+            self._first.apply(np.array([[0, 1], [1, 1]]) * [1, self._index * self.swath_m] + [along_m, 0])
+        )
         yaw = math.atan2(*(onward - here)[::-1])
         centre = Pose2.at(here, yaw if math.cos(yaw - pose.yaw) > 0 else yaw + math.pi)
         room_m, inner = room_ahead_m(boundary, centre) - self._depth_m, boundary.buffer(-self.body.reach_m - 0.2)

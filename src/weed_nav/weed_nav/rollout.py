@@ -81,7 +81,9 @@ def _locate(path: Floats, spacing: float, index: int, x: float, y: float) -> tup
 
 
 @kernel
-def _pursue(path: Floats, spacing: float, index: int, offset_m: float, x: float, y: float, cos: float, sin: float, speed: float) -> float:
+def _pursue(
+    path: Floats, spacing: float, index: int, offset_m: float, x: float, y: float, cos: float, sin: float, speed: float
+) -> float:
     """Return the curvature towards a point ahead on the path, moved left by `offset_m`."""
     ahead = min(index + 1 + int(lookahead_m(speed) / spacing), len(path) - 1)
     shift = offset_m * min(1.0, (len(path) - 1 - ahead) * spacing) / spacing  # Every offset ends at the goal.
@@ -97,7 +99,9 @@ def _clamp(value: float, limit: float) -> float:
 
 
 @kernel
-def _respond(limits: Limits, speed: float, curvature: float, wanted_speed: float, wanted: float, step_s: float) -> tuple[float, float]:
+def _respond(
+    limits: Limits, speed: float, curvature: float, wanted_speed: float, wanted: float, step_s: float
+) -> tuple[float, float]:
     """Move speed and curvature towards what is wanted, as far as the limits allow in one step."""
     turn, turn_step, bend = speed * curvature, limits.turn_accel_radps2 * step_s, max(abs(curvature), 1e-9)
     wanted = _clamp(wanted, limits.curvature_per_m)
@@ -115,7 +119,9 @@ def _respond(limits: Limits, speed: float, curvature: float, wanted_speed: float
 
 
 @kernel
-def _intrusion(people: Floats, hidden_s: Floats, limits: Limits, x: float, y: float, cos: float, sin: float, time_s: float) -> float:
+def _intrusion(
+    people: Floats, hidden_s: Floats, limits: Limits, x: float, y: float, cos: float, sin: float, time_s: float
+) -> float:
     """Also count up, in `hidden_s`, how long each person has been out of view. They may have hurried all that time."""
     rear, right, front, left = limits.box_m
     total = 0.0
@@ -134,12 +140,24 @@ def _intrusion(people: Floats, hidden_s: Floats, limits: Limits, x: float, y: fl
 
 
 @kernel
-def _roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: float, knots: Floats, trace: Floats, hidden_s: Floats) -> float:
+def _roll_out(
+    world: Surroundings,
+    limits: Limits,
+    state: Floats,
+    first_step_s: float,
+    knots: Floats,
+    trace: Floats,
+    hidden_s: Floats,
+) -> float:
     x, y, speed, curvature = state[0], state[1], state[3], state[4]
     cos, sin = math.cos(state[2]), math.sin(state[2])
     clearance, unseen, crops = clearances(world, x, y, cos, sin)
     # From a tight spot, any move that is no tighter is allowed.
-    margin, least_unseen, least_crops = min(limits.margin_m, clearance - 1e-3), min(0.0, unseen - 1e-3), min(0.0, crops - 1e-3)
+    margin, least_unseen, least_crops = (
+        min(limits.margin_m, clearance - 1e-3),
+        min(0.0, unseen - 1e-3),
+        min(0.0, crops - 1e-3),
+    )
     path = world.path
     spacing = max(math.hypot(path[1, 0] - path[0, 0], path[1, 1] - path[0, 1]), 1e-9)
     length = (len(path) - 1) * spacing
@@ -171,7 +189,9 @@ def _roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: 
                     return UNSAFE
                 for later in range(step, STEPS):
                     trace[later, 0], trace[later, 1] = trace[step - 1, 0], trace[step - 1, 1]
-                    waiting = _PERSON_COST_STANDING * _intrusion(world.people, hidden_s, limits, x, y, cos, sin, later * STEP_S)
+                    waiting = _PERSON_COST_STANDING * _intrusion(
+                        world.people, hidden_s, limits, x, y, cos, sin, later * STEP_S
+                    )
                     reward -= weight * waiting
                 return reward - weight * _DEAD_END_COST * speed * (clearance < margin)
         trace[step, 0], trace[step, 1], trace[step, 2], trace[step, 3] = x, y, speed, curvature
@@ -189,7 +209,9 @@ def _roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: 
 
 
 @njit(cache=True)
-def roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: float, samples: Floats) -> tuple[Floats, Floats]:
+def roll_out(
+    world: Surroundings, limits: Limits, state: Floats, first_step_s: float, samples: Floats
+) -> tuple[Floats, Floats]:
     """Drive each of N×knots×3 samples from `state` (x, y, yaw, speed, curvature).
 
     Return the rewards, which are UNSAFE where the robot could not stop short of a blocked or unseen cell, and each
@@ -197,5 +219,7 @@ def roll_out(world: Surroundings, limits: Limits, state: Floats, first_step_s: f
     """
     rewards, traces = np.empty(len(samples)), np.zeros((len(samples), STEPS, 4))
     for index in range(len(samples)):
-        rewards[index] = _roll_out(world, limits, state, first_step_s, samples[index], traces[index], world.people[:, 5].copy())
+        rewards[index] = _roll_out(
+            world, limits, state, first_step_s, samples[index], traces[index], world.people[:, 5].copy()
+        )
     return rewards, traces

@@ -115,7 +115,9 @@ class CostMap:
 def map_costs(settings: Planning, body: Body, known_map: Grid) -> CostMap:
     """A map's cells from 65 up are obstacles, and those below are risk."""
     cells, costs = known_map.cells, CostMap(settings, body)
-    extra = cv2.LUT(cells.view(np.uint8), np.where(np.arange(256) < 128, np.arange(256), settings.unknown_cost).astype(np.uint8))
+    extra = cv2.LUT(
+        cells.view(np.uint8), np.where(np.arange(256) < 128, np.arange(256), settings.unknown_cost).astype(np.uint8)
+    )
     costs.set_grid(replace(known_map, cells=(cells >= MAP_BLOCKED_FROM).view(np.int8) * np.int8(BLOCKED)), extra)
     return costs
 
@@ -127,7 +129,14 @@ class Router:
         self.settings, self._costs = settings, CostMap(settings, body)
 
     def route(
-        self, grid: Grid, known_map: Grid | None, start_m: Floats, goal_m: Floats, previous: Floats = _NO_POINTS, slack_m: float = 0.0, people: Sequence[Person] = ()
+        self,
+        grid: Grid,
+        known_map: Grid | None,
+        start_m: Floats,
+        goal_m: Floats,
+        previous: Floats = _NO_POINTS,
+        slack_m: float = 0.0,
+        people: Sequence[Person] = (),
     ) -> Floats:
         """Return points from the start to the goal, or raise NoPathError. Everything is in the odometry frame."""
         # A rim of unknown ground round all that is known leaves a way round the outside.

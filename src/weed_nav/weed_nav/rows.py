@@ -78,7 +78,7 @@ class RowTracker:
         """Refit the line. Return each crop's distance ahead and its row, counted from the centre, or NaN if on none."""
         own = pose.inverse().apply(self.line)
         own = own[np.abs(own[:, 0]) < AHEAD_M] if (np.abs(own[:, 0]) < AHEAD_M).sum() > 2 else own
-        curve, (x, y) = polynomial.polyfit(*own.T, 2), crops.points_m.T
+        curve, (x, y) = polynomial.polyfit(own[:, 0], own[:, 1], 2), crops.points_m.T
         straddled = max(self.rows, 2) / 2
         for _ in range(3):
             across = (y - polynomial.polyval(x, curve)) / self.spacing_m
@@ -101,7 +101,9 @@ class RowTracker:
         along = np.arange(-1.0, AHEAD_M + 0.5, 0.05)
         # Beyond the last plant, the line goes straight on.
         last_m = np.minimum(along, max(x[weights > 0].max(initial=0.0), 0.0))
-        aside = polynomial.polyval(last_m, curve) + (along - last_m) * polynomial.polyval(last_m, polynomial.polyder(curve))
+        aside = polynomial.polyval(last_m, curve) + (along - last_m) * polynomial.polyval(
+            last_m, polynomial.polyder(curve)
+        )
         self.line = pose.apply(np.column_stack([along, aside]))
         return x, np.where(np.abs(across - row) < _ON_ROW * 0.8, row, np.nan)
 

@@ -51,7 +51,9 @@ class SafetyGate:
         """Return the operator's command while they are in charge. It obeys arming and the speed limits only."""
         if not (self.armed and 0 <= (age_s := now_s - self._teleop_s) < TELEOP_HOLD_S):
             return None
-        return self._limited(self._teleop) if age_s < self.settings.timeout_s and np.isfinite(self._teleop).all() else STOP
+        return (
+            self._limited(self._teleop) if age_s < self.settings.timeout_s and np.isfinite(self._teleop).all() else STOP
+        )
 
     def fault(self, now_s: float) -> str | None:
         """Return why no planned command may pass at all, if none may."""

@@ -129,7 +129,7 @@ def search(
         if arrival & _EXPANDED:
             continue
         state[cell] |= _EXPANDED
-        y, x = np.int64(np.uint32(cell) // np.uint32(width)), 0
+        y = int(np.int64(np.uint32(cell) // np.uint32(width)))
         x, here, allowed = cell - y * width, spent[cell], moves[cell]
         if best < math.inf and here + _octile(x - goal_x, y - goal_y) >= best - _SLACK:
             continue
@@ -141,7 +141,11 @@ def search(
                     reach(other, x + _DX[move], y + _DY[move], here + step, move, cell)
             continue
         if arrival != _FROM_NOWHERE:  # Go on, or round a corner that has just been passed.
-            behind, left, right = moves[cell - _DY[arrival] * width - _DX[arrival]], (arrival + 1) & 3, (arrival + 3) & 3
+            behind, left, right = (
+                moves[cell - _DY[arrival] * width - _DX[arrival]],
+                (arrival + 1) & 3,
+                (arrival + 3) & 3,
+            )
             turns = (~behind >> left & 1) * (1 << left | 16 << arrival) | (~behind >> right & 1) * (17 << right)
             allowed &= 1 << arrival | turns
         for move in range(4):

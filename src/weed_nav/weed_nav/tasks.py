@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Protocol
 
@@ -55,7 +55,7 @@ class Observation:
     pose: Pose2
     measured: Velocity
     applied: Velocity
-    odom_from_task: Pose2 | None = Pose2()
+    odom_from_task: Pose2 | None = field(default_factory=Pose2)
     maps: MapRouter | None = None
     odom_from_map: Pose2 | None = None
     armed: bool = True
@@ -107,7 +107,8 @@ class GoThrough:
     def _forget_map_route(self) -> None:
         self._across: Floats | None = None
         self._pending: Future[Floats] | None = None
-        self._asked_s, self._maps, self._map_error = -math.inf, None, ""
+        self._maps: MapRouter | None = None
+        self._asked_s, self._map_error = -math.inf, ""
 
     def guide(self, seen: Observation, step_s: float) -> Guidance:
         if seen.odom_from_task is None:
@@ -130,7 +131,13 @@ class GoThrough:
         self._no_path_s = self._no_path_s + step_s * (self._pending is None) if self._why else 0.0
         if self._no_path_s > NO_PATH_S:
             raise TaskError(Status.UNREACHABLE, self._why)
-        ahead_m = np.vstack([here_m, self._path[np.linalg.norm(self._path - here_m, axis=1).argmin() :] if len(self._path) else here_m, points_m])
+        ahead_m = np.vstack(
+            [
+                here_m,
+                self._path[np.linalg.norm(self._path - here_m, axis=1).argmin() :] if len(self._path) else here_m,
+                points_m,
+            ]
+        )
         return Guidance(self._path, float(arc_lengths(ahead_m)[-1]))
 
     def _route(self, seen: Observation, points_m: Floats) -> Floats:
@@ -153,9 +160,16 @@ class GoThrough:
             self._forget_map_route()
         first, self._maps = self._asked_s == -math.inf, maps
         strayed = self._across is not None and np.linalg.norm(self._across - on_map[0], axis=1).min() > _STRAYED_M
-        if not self._pending and (first or self._why or strayed) and abs(seen.grid.stamp_s - self._asked_s) > _MAP_REPLAN_S:
+        if (
+            not self._pending
+            and (first or self._why or strayed)
+            and abs(seen.grid.stamp_s - self._asked_s) > _MAP_REPLAN_S
+        ):
             grid = replace(seen.grid, origin=seen.odom_from_map.inverse() @ seen.grid.origin)
-            self._pending, self._asked_s = maps.request(*on_map, None if first else grid, slack_m), seen.grid.stamp_s
+            self._pending, self._asked_s = (
+                maps.request(on_map[0], on_map[1], None if first else grid, slack_m),
+                seen.grid.stamp_s,
+            )
         if self._pending and self._pending.done():
             pending, self._pending, self._across, self._map_error = self._pending, None, None, ""
             try:
@@ -164,7 +178,9 @@ class GoThrough:
                 self._map_error = str(error)
         if self._map_error:
             raise NoPathError(self._map_error)
-        return None if self._across is None else self._across[np.linalg.norm(self._across - on_map[0], axis=1).argmin() :]
+        return (
+            None if self._across is None else self._across[np.linalg.norm(self._across - on_map[0], axis=1).argmin() :]
+        )
 
     @staticmethod
     def _within(seen: Observation, across_m: Floats, goal_m: Floats, slack_m: float) -> tuple[Floats, float]:
@@ -188,7 +204,9 @@ class FollowPath:
         if seen.odom_from_task is None:
             return Guidance(NO_POINTS, math.inf)
         here_m = seen.odom_from_task.inverse().apply(seen.pose.xy)
-        distances_m = np.linalg.norm(self._points_m[: round(1.5 / PATH_SPACING_M) if self._started else None] - here_m, axis=1)
+        distances_m = np.linalg.norm(
+            self._points_m[: round(1.5 / PATH_SPACING_M) if self._started else None] - here_m, axis=1
+        )
         nearest = int(distances_m.argmin() if self._started else (distances_m < distances_m.min() + 0.3).argmax())
         self._points_m, self._started = self._points_m[min(nearest, len(self._points_m) - 2) :], True
         remaining_m = (len(self._points_m) - 2) * PATH_SPACING_M

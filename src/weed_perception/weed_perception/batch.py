@@ -55,7 +55,7 @@ def _output_names(files: Sequence[Path]) -> list[str]:
     return names
 
 
-def _video_frames(path: Path, errors: list[str]) -> Iterator[Pixels]:
+def video_frames(path: Path, errors: list[str]) -> Iterator[Pixels]:
     video, count = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG), 0
     while (frame := video.read()[1]) is not None:
         count += 1
@@ -73,7 +73,7 @@ def _jobs(files: Sequence[Path], errors: list[str]) -> Iterator[tuple[str, Calla
     for file, name in zip(photos, _output_names(photos), strict=True):
         yield name, partial(images.read_image, file)
     for file, name in zip(videos, _output_names(videos), strict=True):
-        for number, frame in enumerate(_video_frames(file, errors)):
+        for number, frame in enumerate(video_frames(file, errors)):
             yield f"{name}/{number:06d}", partial(cv2.cvtColor, frame, cv2.COLOR_BGR2RGB)
 
 

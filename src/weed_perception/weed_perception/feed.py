@@ -31,7 +31,9 @@ class CameraSetup(Config):
     """What replaces or corrects the camera's own messages."""
 
     file: str = Field("", description="A ROS, OpenCV or Kalibr camera file, in place of `camera_info`.")
-    mount: list[float] = Field([], description="[x, y, z, roll, pitch, yaw] of the camera's body on the base, in place of TF.")
+    mount: list[float] = Field(
+        [], description="[x, y, z, roll, pitch, yaw] of the camera's body on the base, in place of TF."
+    )
     delay_s: float = Field(0.0, ge=-1, le=1, description="How long before its stamp a frame was really taken.")
     rectified: bool = Field(False, description="The images are undistorted already, as on `image_rect`.")
 
@@ -78,7 +80,9 @@ class Slope:
 class Feed:
     """`problem` says why the last frame gave no scene. With `newest_only`, frames that queue up are dropped."""
 
-    def __init__(self, camera: CameraSetup, mapping: Mapping, body: Body, where: Localisation, newest_only: bool) -> None:
+    def __init__(
+        self, camera: CameraSetup, mapping: Mapping, body: Body, where: Localisation, newest_only: bool
+    ) -> None:
         self.camera, self.mapping, self.body, self.where = camera, mapping, body, where
         self.mapper = None if mapping.camera else Mapper(mapping, body, [])
         self.info: Any = None
@@ -148,12 +152,19 @@ class Feed:
 
     def _map(self, frame: Frame) -> Scene:
         where, taken_s = self.where, frame.stamp_s - self.camera.delay_s
-        pose, up, mount, lens = where.in_odom(where.base_frame, taken_s), where.up(taken_s), self.mount(frame), self.lens()
+        pose, up, mount, lens = (
+            where.in_odom(where.base_frame, taken_s),
+            where.up(taken_s),
+            self.mount(frame),
+            self.lens(),
+        )
         assert self.mapper and lens and pose and up is not None and mount is not None
         self._fuse_scans(self.mapper, taken_s)
         if self.mapping.scan and not abs(taken_s - self._scanned_s) < 2 * SCAN_TIMEOUT_S:
             raise InputError("TF does not join the frame of scan to odometry.")
-        return self.mapper.update(frame.mask, frame.stamp_s, lens, mount, pose, self._slope.tilt(up, pose), frame.beyond)
+        return self.mapper.update(
+            frame.mask, frame.stamp_s, lens, mount, pose, self._slope.tilt(up, pose), frame.beyond
+        )
 
     def _fuse_scans(self, mapper: Mapper, until_s: float) -> Pose2 | None:
         """Fuse the newest scan up to a time whose pose is known, and return the robot's pose at it."""

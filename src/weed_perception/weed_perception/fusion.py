@@ -102,7 +102,9 @@ class ScanLayer(Layer):
         lengths_m = np.maximum(np.linalg.norm(rays, axis=1), 1e-9)
         # Between a near hit and a far one, only the nearer distance is known to be clear.
         clear_m = np.minimum(lengths_m, np.minimum(np.roll(lengths_m, 1), np.roll(lengths_m, -1))) - self.resolution_m
-        fan = np.vstack([sensor_m, sensor_m + rays * (clear_m.clip(0, self.side * self.resolution_m) / lengths_m)[:, None]])
+        fan = np.vstack(
+            [sensor_m, sensor_m + rays * (clear_m.clip(0, self.side * self.resolution_m) / lengths_m)[:, None]]
+        )
         patch, low = self.patch_round(np.vstack([fan, ends_m[hits]]))
         clear = np.zeros_like(self.planes[0][patch])
         cv2.fillPoly(clear, [(self.window().to_cells(fan) - low).astype(np.int32)], 1.0)

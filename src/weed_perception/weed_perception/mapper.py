@@ -131,7 +131,13 @@ class Mapper:
         sightings_m = pose.apply(view.people_m)
         # Where an obstacle is known to stand, a patch of person pixels is a flaw in the mask and no newcomer.
         doubtful = [camera.obstacle_near(point_m, PERSON_DEPTH_M) for point_m in sightings_m]
-        people = self._tracker.update(stamp_s, sightings_m, doubtful, pose.apply(projector.camera_m), lambda points_m: projector.shows_ground(roles, pose.inverse().apply(points_m)))
+        people = self._tracker.update(
+            stamp_s,
+            sightings_m,
+            doubtful,
+            pose.apply(projector.camera_m),
+            lambda points_m: projector.shows_ground(roles, pose.inverse().apply(points_m)),
+        )
         # Stray obstacle pixels on a person would leave a trail of ghosts.
         apart = (np.linalg.norm(view.feet_m[:, None] - view.people_m, axis=-1) > PERSON_SPAN_M).all(1)
         camera.add(replace(view, feet_m=view.feet_m[apart]), projector, pose)
@@ -151,7 +157,9 @@ class Mapper:
             rolling.roll_to(pose)
         blocked = layers[0].blocked()
         cells = risk_cells(
-            blocked | layers[1].blocked() if len(layers) > 1 else blocked, self.settings.resolution_m, self.settings.risk_zone_m
+            blocked | layers[1].blocked() if len(layers) > 1 else blocked,
+            self.settings.resolution_m,
+            self.settings.risk_zone_m,
         )
         judge, is_open = self._camera if self.sees_obstacles else self._scan, cells != BLOCKED
         crops = self._crops.grid(stamp_s) if self._crops else None
@@ -165,7 +173,9 @@ class Mapper:
     def _predict(self, camera: CameraLayer, projector: GroundProjector, beyond: Pixels, pose: Pose2) -> None:
         if self._beyond is None:
             lens, rows = projector.lens, len(beyond)
-            taller = replace(lens, size=(lens.size[0], lens.size[1] + rows), centre_px=(lens.centre_px[0], lens.centre_px[1] + rows))
+            taller = replace(
+                lens, size=(lens.size[0], lens.size[1] + rows), centre_px=(lens.centre_px[0], lens.centre_px[1] + rows)
+            )
             self._beyond = GroundRaster(taller, projector.ground_from_camera, camera.resolution_m, projector.range_m)
         camera.predict(cv2.LUT(cv2.LUT(beyond, self._roles), self._driving_roles), self._beyond, pose)
 

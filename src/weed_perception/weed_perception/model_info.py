@@ -22,7 +22,9 @@ class ModelInfo(config.Config):
     """Describes a model."""
 
     format: Literal[1] = Field(1, description="Version of this description.")
-    task: Task = Field("segmentation", description="What the model labels: `segmentation` (pixels), `tiles` or `boxes`.")
+    task: Task = Field(
+        "segmentation", description="What the model labels: `segmentation` (pixels), `tiles` or `boxes`."
+    )
     classes: list[str] = Field(min_length=2, max_length=255, description="Class names in id order.")
     input_size: tuple[Side, Side] | None = Field(None, description="Width and height, if the graph leaves them open.")
     mean: tuple[float, float, float] = Field((0, 0, 0), description="Float input only: subtracted from RGB in 0–1.")

@@ -26,7 +26,9 @@ class PlantFinder:
     def __init__(self, lens: Lens, ground_from_camera: Floats) -> None:
         range_m = RANGE_M * max(1.0, ground_from_camera[2, 3] / 0.8)
         self._weeds = GroundRaster(lens, ground_from_camera, RESOLUTION_M, range_m, WEED_HEIGHT_M)
-        self._crops = GroundRaster(lens, ground_from_camera, 2 * RESOLUTION_M, range_m + CROP_REACH_M, LOW_LEAF_HEIGHT_M)
+        self._crops = GroundRaster(
+            lens, ground_from_camera, 2 * RESOLUTION_M, range_m + CROP_REACH_M, LOW_LEAF_HEIGHT_M
+        )
         hull = cv2.approxPolyDP(cv2.convexHull(cv2.findNonZero(self._weeds.grid.cells.view(np.uint8))), 4, True)
         self.view_m = self._weeds.grid.to_world(hull.reshape(-1, 2))
 
@@ -48,7 +50,9 @@ class PlantFinder:
             centre_m, radius_m = cv2.minEnclosingCircle(points_m.astype(np.float32))
             at_edge = min(left, top) == 0 or left + width == blobs.shape[1] or top + height == len(blobs)
             if radius_m > PATCH_RADIUS_M:
-                found += [(pose.inverse().apply(at), PATCH_CELL_M / math.sqrt(2)) for at in _squares(pose.apply(points_m))]
+                found += [
+                    (pose.inverse().apply(at), PATCH_CELL_M / math.sqrt(2)) for at in _squares(pose.apply(points_m))
+                ]
             elif not at_edge and looked_up[box][own].all():
                 found.append((np.array(centre_m), radius_m + RESOLUTION_M / 2))
         return [

@@ -130,7 +130,7 @@ class GroundProjector:
         people_m = self._people(np.where(is_person, ranges_m, np.inf))
         # A ray that grazes an upright edge first meets it high up, far behind the foot that its neighbour found.
         nearest_m = cv2.erode(ranges_m[None], np.ones((1, 5), np.uint8))[0]
-        is_foot = ~is_person & (ranges_m <= np.minimum(nearest_m * 1.08 + 0.05, self.range_m))
+        is_foot = ~is_person & (ranges_m <= np.minimum(nearest_m.clip(max=self.range_m) * 1.08 + 0.05, self.range_m))
         feet_m = self.camera_m + self._directions[is_foot] * ranges_m[is_foot, None]
         return GroundView(self.ground.look_up(roles), feet_m, people_m)
 

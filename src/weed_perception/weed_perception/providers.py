@@ -12,7 +12,11 @@ import onnxruntime
 from weed_core.errors import InputError
 
 Provider = Literal["auto", "tensorrt", "cuda", "cpu"]
-_NAMES = {"tensorrt": "TensorrtExecutionProvider", "cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
+_NAMES: dict[Provider, str] = {
+    "tensorrt": "TensorrtExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "cpu": "CPUExecutionProvider",
+}
 
 
 def engine_folder(model: Path, platform: str) -> Path:
@@ -30,12 +34,19 @@ def _gpu_platform() -> str:
         cuda.cuDriverGetVersion(ctypes.byref(version))
         return f"{name.value!r} {version.value} {ctypes.CDLL(find_library('nvinfer')).getInferLibVersion()}"
     except (OSError, AttributeError) as error:
-        raise InputError(f"The tensorrt provider cannot load its libraries: {error}. Choose another provider.") from error
+        raise InputError(
+            f"The tensorrt provider cannot load its libraries: {error}. Choose another provider."
+        ) from error
+
+
+def installed_providers() -> list[Provider]:
+    """Return them from the fastest to the slowest."""
+    return [name for name, full in _NAMES.items() if full in onnxruntime.get_available_providers()]
 
 
 def open_session(path: Path, threads: int, provider: Provider) -> tuple[onnxruntime.InferenceSession, str]:
     """Return a session and the provider that runs it."""
-    installed = [name for name, full in _NAMES.items() if full in onnxruntime.get_available_providers()]
+    installed = installed_providers()
     if provider not in ("auto", *installed):
         raise InputError(
             f"The provider {provider} is not installed; there is only {', '.join(installed)}. "

@@ -30,14 +30,16 @@ class Rolling:
     def roll_to(self, pose: Pose2) -> None:
         # The window depends on the pose alone, so that all layers have the same one.
         stride = max(1, self.side // 12)
-        shift = np.rint(pose.xy / (self.resolution_m * stride)).astype(np.int64) * stride - self.side // 2 - self._corner
+        shift = (
+            np.rint(pose.xy / (self.resolution_m * stride)).astype(np.int64) * stride - self.side // 2 - self._corner
+        )
         if shift.any():
             move = np.array([[1, 0, -shift[0]], [0, 1, -shift[1]]], float).clip(-self.side, self.side)
             self.planes = [cv2.warpAffine(plane, move, plane.shape, flags=cv2.INTER_NEAREST) for plane in self.planes]
             self._corner += shift
 
     def patch_round(self, points_m: Floats) -> tuple[Patch, NDArray[np.int64]]:
-        """Return the cells between the extremes of some points, of which there is at least one, and the first's index."""
+        """Return the cells between the extremes of one or more points, and the first's index."""
         cells = self.window().to_cells(points_m)
         low, high = cells.min(0).clip(0, self.side - 1), cells.max(0).clip(0, self.side - 1) + 1
         return np.s_[low[1] : high[1], low[0] : high[0]], low

@@ -74,14 +74,25 @@ class PeopleTracker:
         self._ids = itertools.count()
         self._stamp_s = 0.0
 
-    def update(self, stamp_s: float, sightings_m: Floats, doubtful: Sequence[bool], camera_m: Floats, in_view: Callable[[Floats], np.ndarray]) -> list[Person]:
+    def update(
+        self,
+        stamp_s: float,
+        sightings_m: Floats,
+        doubtful: Sequence[bool],
+        camera_m: Floats,
+        in_view: Callable[[Floats], np.ndarray],
+    ) -> list[Person]:
         """Take one frame's sightings, in the odometry frame, and return everyone who is believed to be there.
 
         A doubtful sighting can continue a track, but not start one.
         """
         self._tracks = [track for track in self._tracks if track.is_remembered(stamp_s)]
         for track in self._tracks:
-            if track.confirmed and stamp_s - track.seen_s > UNCONFIRMED_MEMORY_S and np.hypot(*track.state[2:]) < STANDING_MPS:
+            if (
+                track.confirmed
+                and stamp_s - track.seen_s > UNCONFIRMED_MEMORY_S
+                and np.hypot(*track.state[2:]) < STANDING_MPS
+            ):
                 track.state[2:] = 0  # As the image's edge cuts someone off, they seem to drift.
             track.predict(stamp_s - self._stamp_s)
         if self._tracks:

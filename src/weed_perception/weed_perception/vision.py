@@ -26,7 +26,9 @@ class Vision:
     def __init__(self, settings: Models) -> None:
         self.segmenter = Segmenter(settings.model, settings.threads, settings.provider)
         self.classes = list(self.segmenter.classes)
-        self._plants = Segmenter(settings.plant_model, settings.threads, settings.provider) if settings.plant_model else None
+        self._plants = (
+            Segmenter(settings.plant_model, settings.threads, settings.provider) if settings.plant_model else None
+        )
         if self._plants:
             self.classes += [name for name in self._plants.classes[1:] if name not in self.classes]
             if len(self.classes) > 255:

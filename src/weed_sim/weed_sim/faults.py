@@ -50,6 +50,10 @@ class Faults:
         elif is_image:
             self._frozen = message.data
         elif is_pose and self.is_on("odometry-jump", "odometry-nan"):
-            for point in [message.pose.pose.position] if topic == "/odom" else [t.transform.translation for t in message.transforms]:
+            for point in (
+                [message.pose.pose.position]
+                if topic == "/odom"
+                else [t.transform.translation for t in message.transforms]
+            ):
                 point.y += JUMP_M if self.fault == "odometry-jump" else math.nan
         return [(topic, message)]

@@ -13,7 +13,7 @@ _MAX_CORNER_RAD = 1.3
 
 
 def wide_pinhole(camera: Camera) -> Camera:
-    """Return what Gazebo renders. For a fisheye, that is a pinhole view that holds its corners, as sharp as its middle."""
+    """Return what Gazebo renders. For a fisheye: a pinhole view that holds its corners and is as sharp."""
     if not camera.fisheye:
         return camera
     focal_px = camera.lens().focal_px[0]

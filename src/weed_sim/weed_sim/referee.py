@@ -76,7 +76,9 @@ class Referee:
         footprint = Polygon(pose.apply(self.body.corners()))
         # Gazebo stops the robot at an obstacle's surface, so a touch is a distance of next to nothing.
         hit_obstacle = bool(len(self._obstacles.query(footprint, "dwithin", 0.005)))
-        self._crop_contacts = int((distance(self._touches_crops, points(pose.inverse().apply(crops[:, :2]))) < crops[:, 2]).sum())
+        self._crop_contacts = int(
+            (distance(self._touches_crops, points(pose.inverse().apply(crops[:, :2]))) < crops[:, 2]).sum()
+        )
         self._collisions = hit_obstacle + sum(gap <= 0 for gap in gaps_m)
         if self._collisions:
             self.end(f"collided with {'an obstacle' if hit_obstacle else 'a person'}")
@@ -117,7 +119,9 @@ class Referee:
 
     def robot_says_arrived(self) -> None:
         if self.layout.area:
-            self.end("covered the field" if min(self._covered_shares()) >= COVERED_SHARE else "left part of the field out")
+            self.end(
+                "covered the field" if min(self._covered_shares()) >= COVERED_SHARE else "left part of the field out"
+            )
         miss_m = math.dist(self.pose.xy, self.layout.goal)
         self.end("reached the goal" if miss_m <= GOAL_RADIUS_M else f"stopped {miss_m:.1f} m from the goal")
 
@@ -170,7 +174,9 @@ class Referee:
         """How much of each row, or else of the whole area, the body has passed over."""
         assert self.layout.area is not None
         route = np.array([self.layout.start.xy, *(pose.xy for _, pose, _ in self.track), self.pose.xy])
-        swept = LineString(route).buffer((self.body.track_m / 2 + 0.1 if self.body.track_m else ROW_SPACING_M * 0.7), cap_style="flat")
+        swept = LineString(route).buffer(
+            (self.body.track_m / 2 + 0.1 if self.body.track_m else ROW_SPACING_M * 0.7), cap_style="flat"
+        )
         lines = [LineString(row) for row in self.layout.rows]
         return [line.intersection(swept).length / line.length for line in lines] or [
             self.layout.area.intersection(swept).area / self.layout.area.area

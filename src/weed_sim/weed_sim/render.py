@@ -48,7 +48,9 @@ def render(scenario: Scenario, frames: int, weedier: float, out: Path, overwrite
     for world, numbers in enumerate(track(worlds, "Rendering", console=console)):
         seed = FIRST_RENDER_SEED + int(np.random.default_rng([scenario.seed, world]).integers(FIRST_RENDER_SEED))
         weeds_per_m2 = scenario.weeds_per_m2 * np.random.default_rng(seed).uniform(1, weedier)
-        varied = scenario.model_copy(update={"seed": seed, "people": PEOPLE * (scenario.layout != "barn"), "weeds_per_m2": weeds_per_m2})
+        varied = scenario.model_copy(
+            update={"seed": seed, "people": PEOPLE * (scenario.layout != "barn"), "weeds_per_m2": weeds_per_m2}
+        )
         for index, (rgb, label) in enumerate(_frames(varied, len(numbers))):
             name = f"{numbers[index]:06d}"
             write_image(out / "images" / f"{name}.png", rgb)
@@ -91,7 +93,9 @@ def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
             spot = Pose2.at(rng.uniform([-4.3, 2.5], [-0.2, 10.5]), rng.normal(math.pi / 2, 0.8))
         elif layout.area:
             left, bottom, right, top = layout.area.bounds
-            spot = Pose2.at(rng.uniform([left - 1, bottom], [right + 1, top]), math.pi * rng.integers(2) + rng.normal(0, 0.4))
+            spot = Pose2.at(
+                rng.uniform([left - 1, bottom], [right + 1, top]), math.pi * rng.integers(2) + rng.normal(0, 0.4)
+            )
         elif layout.lane is None:
             spot = Pose2.at(rng.uniform(-HALL_HALF_M, HALL_HALF_M, 2), rng.uniform(0, math.tau))
         elif rng.random() < 0.75:

@@ -41,7 +41,9 @@ _FIGURES = {
 }
 
 
-def _strips(bag: Bag, names: Mapping[str, str], stamps: set[float], referee: Referee, colours: Pixels) -> Iterator[tuple[float, str]]:
+def _strips(
+    bag: Bag, names: Mapping[str, str], stamps: set[float], referee: Referee, colours: Pixels
+) -> Iterator[tuple[float, str]]:
     wanted = _PER_FRAME + (() if referee.scenario.sensor == "lidar" else _CAMERA)
     topics = {names[topic]: topic for topic in (*wanted, "/plan")}
     frames: dict[float, dict[str, Any]] = {}
@@ -64,7 +66,9 @@ def _strips(bag: Bag, names: Mapping[str, str], stamps: set[float], referee: Ref
                     decoding.people_from_message(frame["/people"]),
                 )
                 if _CAMERA[0] in frame:
-                    picture = draw_strip(rgb_from_image(frame[_CAMERA[0]]), mask_from_image(frame[_CAMERA[1]]), colours, picture)
+                    picture = draw_strip(
+                        rgb_from_image(frame[_CAMERA[0]]), mask_from_image(frame[_CAMERA[1]]), colours, picture
+                    )
                 yield stamp_s, picture_uri(picture)
 
 
@@ -72,7 +76,9 @@ def _svg_points(points: Floats) -> str:
     return " ".join(f"{x:.3f},{y:.3f}" for x, y in points)
 
 
-def write_report(out: Path, result: dict[str, Any], referee: Referee, classes: Sequence[str], names: Mapping[str, str]) -> None:
+def write_report(
+    out: Path, result: dict[str, Any], referee: Referee, classes: Sequence[str], names: Mapping[str, str]
+) -> None:
     """`names` gives each topic's name in the bag."""
     layout, colours = referee.layout, palette(classes)
     # Counted from the end, so that the last moments before a contact are always shown.

@@ -40,7 +40,12 @@ class Camera(Config):
         half_rad = self.field_of_view_rad / 2
         focal_px = self.width_px / 2 / (half_rad if self.fisheye else math.tan(half_rad))
         centre_px = (self.width_px - 1) / 2, (self.height_px - 1) / 2
-        return Lens((self.width_px, self.height_px), (focal_px, focal_px), centre_px, *(("equidistant", (0.0,) * 4) if self.fisheye else ()))
+        return Lens(
+            (self.width_px, self.height_px),
+            (focal_px, focal_px),
+            centre_px,
+            *(("equidistant", (0.0,) * 4) if self.fisheye else ()),
+        )
 
     def base_from_optical(self) -> Floats:
         return rigid((self.forward_m, 0, self.height_m), (0, self.pitch_rad, 0)) @ BODY_FROM_OPTICAL
@@ -63,6 +68,7 @@ class Scenario(Config):
     wheel_slip: float = Field(0.0, ge=0, le=1, description="The wheels' slip compliance, along and across.")
     changing_light: bool = Field(False, description="Let the sun move and dim during the mission.")
     base_accel_mps2: float = Field(2.0, gt=0, le=20, description="The most that the base accelerates or brakes.")
+    keep_labels: bool = Field(False, description="Write each frame's true mask to labels/, beside the bag.")
     fault: Fault = Field("none", description="What goes wrong. `--fault` sets it.")
     time_limit_s: float = Field(120.0, gt=0, le=86400, description="The mission fails after this much simulated time.")
     odometry_drift: float = Field(0.02, ge=0, le=0.2, description="Error of the wheel odometry, as a share of motion.")

@@ -49,7 +49,9 @@ class Spray:
         weeds, crops = (shapely.buffer(shapely.points(p[:, :2]), p[:, 2]) for p in (layout.weeds, layout.crops))
         canopy, parts = shapely.union_all(crops), shapely.STRtree(shapely.get_parts(wet))
         counted = weeds[~shapely.dwithin(weeds, canopy, LEAST_CROP_GAP_M)]
-        wetted = [shapely.area(shapely.intersection(parts.geometries[parts.query(weed)], weed)).sum() for weed in counted]
+        wetted = [
+            shapely.area(shapely.intersection(parts.geometries[parts.query(weed)], weed)).sum() for weed in counted
+        ]
         return {
             "weeds_total": len(counted),
             "weeds_treated": int((np.array(wetted) >= TREATED_SHARE * shapely.area(counted)).sum()),

@@ -15,7 +15,9 @@ from weed_training.recipe import Network
 _GEOMETRIC = ("Shear", "Translate", "Rotate")
 
 
-def random_warp(rng: np.random.Generator, spec: Network, size: tuple[int, int], rendered: bool, upright: bool) -> Floats:
+def random_warp(
+    rng: np.random.Generator, spec: Network, size: tuple[int, int], rendered: bool, upright: bool
+) -> Floats:
     """Return the 2×3 matrix from a crop's pixels to those of an image of `size`. `upright` turns by right angles."""
     linear = np.eye(2)
     if spec.augment not in ("none", "blur"):
@@ -59,7 +61,9 @@ def _colour_policy(kind: str) -> AutoAugment:
     policy = AutoAugment()
     if kind == "rand":
         strong = [(name, 1.0, 3) for name in ("Color", "Contrast", "Brightness", "Sharpness", "Posterize", "Solarize")]
-        policy.policies = list(itertools.product([*strong, ("AutoContrast", 1.0, None), ("Equalize", 1.0, None)], repeat=2))
+        policy.policies = list(
+            itertools.product([*strong, ("AutoContrast", 1.0, None), ("Equalize", 1.0, None)], repeat=2)
+        )
     policy.policies = [tuple(step for step in pair if not step[0].startswith(_GEOMETRIC)) for pair in policy.policies]
     policy.policies = [(*pair, *[("Equalize", 0.0, None)] * (2 - len(pair))) for pair in policy.policies]
     return policy

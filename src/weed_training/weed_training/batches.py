@@ -72,7 +72,10 @@ class Batches(torch.utils.data.Dataset):
         size = source.images.shape[2], source.images.shape[1]
         crop, index = spec.crop_size or size, rng.integers(len(source))
         warp = augment.random_warp(rng, spec, size, rendered, upright=task != "segmentation")
-        image, label = augment.warped(source.images[index], warp, crop, task != "boxes"), source.labels[index % len(source.labels)]
+        image, label = (
+            augment.warped(source.images[index], warp, crop, task != "boxes"),
+            source.labels[index % len(source.labels)],
+        )
         if task == "boxes":
             boxes = augment.warped_boxes(source.boxes[index], warp, size, crop)
             image = augment.restyled(image, rng, spec, rendered)

@@ -100,7 +100,9 @@ class Distiller(nn.Module):
             own, wanted = _at(student, point).shape[1], _at(teacher, point).shape[1]
             adapter: nn.Module = nn.Identity()
             if method == "kdoss" and point == "mid" and settings.expansion != "none":
-                self.teacher_side[point] = _mlp(wanted, own) if settings.expansion == "mlp" else nn.Conv2d(wanted, own, 1)
+                self.teacher_side[point] = (
+                    _mlp(wanted, own) if settings.expansion == "mlp" else nn.Conv2d(wanted, own, 1)
+                )
             elif method == "mlp" and point != "logit":
                 adapter = _mlp(own, wanted)
             elif method not in ("at", "sp") and point != "logit" and (own != wanted or method in ("fitnet", "srd")):

@@ -82,7 +82,7 @@ def train(variants: Sequence[Variant], folders: Sequence[Path], out: Path, overw
 
     best, table = max(runs, key=validation_score), _summarise(runs)
     for file in ("model.onnx", "model.safetensors"):
-        (out / file).write_bytes((out / best["folder"] / file).read_bytes())
+        (out / file).write_bytes((out / str(best["folder"]) / file).read_bytes())
     summary = best | {"table": table, "runs": runs}
     measures = [key for key in MEASURES if any(key in row for row in table)]
     write_page(out / "report.html", TEMPLATES / "sweep.html.jinja", summary=summary, measures=measures)

@@ -99,7 +99,8 @@ class OutpaintingLesson(Lesson):
         with torch.autocast(fake.device.type, enabled=False):
             return {
                 "pixels": settings.pixel_weight * (fake - real)[:, :3].abs().sum() / (3 * blank.sum()).clamp_min(1),
-                "adversarial": -settings.adversarial_weight * torch.func.functional_call(self.critic, fixed, fake).mean(),
+                "adversarial": -settings.adversarial_weight
+                * torch.func.functional_call(self.critic, fixed, fake).mean(),
                 "id-mrf": settings.mrf_weight * torch.stack([losses.mrf_loss(*pair) for pair in maps]).sum(),
                 "segmentation": settings.segmentation_weight * segmented,
                 "critic": self.critic(fake.detach()).mean() - self.critic(real).mean(),

@@ -90,7 +90,9 @@ class _Learner(lightning.LightningModule):
         self.seconds -= self._step_s - (now_s := time.monotonic())
         self._step_s = now_s
         if done % PROGRESS_STEPS == 0:
-            means = ", ".join(f"{name} {np.mean(values[-PROGRESS_STEPS:]):.3f}" for name, values in self.history.items())
+            means = ", ".join(
+                f"{name} {np.mean(values[-PROGRESS_STEPS:]):.3f}" for name, values in self.history.items()
+            )
             left_min = self.seconds / done * (self.steps - done) / 60
             console.print(f"{self.name}: step {done}/{self.steps}, {means}; {left_min:.0f} min left")
         return loss

@@ -33,7 +33,11 @@ class Material:
         self.unlabelled: list[Path] = []
         self._pseudo: tuple[str, list[Source]] = "", []
         for dataset in map(Dataset, folders):
-            parts = fold(dataset, fold_index, recipe.folds) if recipe.folds > 1 else split(dataset, TEST_SHARE * recipe.test)
+            parts = (
+                fold(dataset, fold_index, recipe.folds)
+                if recipe.folds > 1
+                else split(dataset, TEST_SHARE * recipe.test)
+            )
             self._add(dataset, parts)
         areas = np.sum([source.areas for source in self.sources], 0)
         areas[0] += recipe.task == "boxes"  # The ground has none.
@@ -51,7 +55,9 @@ class Material:
         self.people_found = self._people.found if self._people else 0
         if recipe.rehearse:
             rehearsal = Dataset(REHEARSAL)
-            self.sources.append(Source((examples(rehearsal, item, recipe)[0] for item in rehearsal.samples()), "rendered"))
+            self.sources.append(
+                Source((examples(rehearsal, item, recipe)[0] for item in rehearsal.samples()), "rendered")
+            )
 
     def _add(self, dataset: Dataset, parts: Split) -> None:
         train, limit, rendered = parts.train, self.recipe.max_labels, dataset.description.rendered
@@ -64,14 +70,19 @@ class Material:
             pairs = near_duplicates([*(sample.image for sample in held), *dataset.unlabelled]) - len(held)
             leaking = set(pairs[pairs.min(1) < 0].max(1))
             self.unlabelled += [path for index, path in enumerate(dataset.unlabelled) if index not in leaking]
-        console.print(f"{dataset.folder}: {len(train)} training, {len(parts.validation)} validation, {len(parts.test)} test images.")
+        console.print(
+            f"{dataset.folder}: {len(train)} training, {len(parts.validation)} validation, "
+            f"{len(parts.test)} test images."
+        )
         trained = set(train)
 
         def read(sample: Sample) -> list[Example]:
             found = examples(dataset, sample, self.recipe)
             return [item if rendered else self._with_people(*item) for item in found] if sample in trained else []
 
-        source = Source(read_all([*train, *held], read, f"Reading {dataset.folder}"), "rendered" if rendered else "photos")
+        source = Source(
+            read_all([*train, *held], read, f"Reading {dataset.folder}"), "rendered" if rendered else "photos"
+        )
         self.sources.append(source)
         self.splits.append((dataset, parts))
 

@@ -39,7 +39,7 @@ def _quality(outpainter: torch.nn.Module, stages: Stages) -> dict[str, float]:
                 painted = outpainter(torch.tensor(limited[None])).permute(0, 3, 1, 2)
             true = torch.tensor(rgb[None]).permute(0, 3, 1, 2).float()
             measures = peak_signal_noise_ratio, structural_similarity_index_measure
-            rows.append([float(measure(painted, true, data_range=255.0)) for measure in measures])  # type: ignore[operator]
+            rows.append([float(measure(painted, true, data_range=255.0)) for measure in measures])  # type: ignore[arg-type]
     return dict(zip(("psnr_db", "ssim"), np.mean(rows, 0).tolist(), strict=True))
 
 

@@ -48,7 +48,9 @@ class Network(Shape):
     steps: int | None = Field(None, ge=0, le=10**7, description="Optimiser steps. They override `epochs`.")
     epochs: int = Field(100, ge=1, le=10**5, description="Passes over the training images.")
     batch_size: int = Field(8, ge=2, le=1024, description="Images a step, over all devices.")
-    photo_share: float | None = Field(None, gt=0, lt=1, description="Photos' share of a batch. Unset, sets share evenly.")
+    photo_share: float | None = Field(
+        None, gt=0, lt=1, description="Photos' share of a batch. Unset, sets share evenly."
+    )
     crop_size: tuple[Side, Side] | None = Field((320, 320), description="Size of the crops; null for whole images.")
     augment: Literal["none", "blur", "turns", "field", "rand", "auto"] = Field(
         "field", description="`field` warps, blurs and recolours; `rand` and `auto` are RandAugment and AutoAugment."
@@ -118,7 +120,9 @@ class Compression(Config):
 class Recipe(Config):
     """A whole run: teacher, distilled student and, for comparison, the student alone."""
 
-    task: Task = Field("segmentation", description="What the model labels: `segmentation` (pixels), `tiles` or `boxes`.")
+    task: Task = Field(
+        "segmentation", description="What the model labels: `segmentation` (pixels), `tiles` or `boxes`."
+    )
     classes: list[str] = Field(min_length=2, max_length=255, description="Class names in id order, ground first.")
     input_size: tuple[Side, Side] = Field((640, 480), description="Width and height of the model's input.")
     tile_px: Side = Field(240, description="Tiles: the side of one, at the input size.")

@@ -75,8 +75,12 @@ def write_report(out: Path, result: Mapping[str, Any], stages: Stages, network: 
     recipe, segmenter = stages.recipe, Segmenter(out / result["model"] / "model.onnx")
     colours, worst = images.palette(recipe.classes), {}
     for dataset, parts in stages.material.splits:
-        seen = zip(predictions(segmenter, dataset, parts.validation, recipe.limited_view), parts.validation, strict=True)
-        ranked = heapq.nlargest(WORST_PER_SET, seen, lambda item: np.mean((item[0][1] != item[0][2]) & (item[0][1] != IGNORED)))
+        seen = zip(
+            predictions(segmenter, dataset, parts.validation, recipe.limited_view), parts.validation, strict=True
+        )
+        ranked = heapq.nlargest(
+            WORST_PER_SET, seen, lambda item: np.mean((item[0][1] != item[0][2]) & (item[0][1] != IGNORED))
+        )
         pictures = []
         for (rgb, label, mask), sample in ranked:
             size = PANEL_PX, max(1, round(PANEL_PX * len(rgb) / rgb.shape[1]))

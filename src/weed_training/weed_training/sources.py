@@ -55,7 +55,7 @@ class Source:
     def digest(self) -> str:
         digest = hashlib.sha1(self.labels.data)
         for part in (*self.boxes, self.images[:, ::16, ::16]):
-            digest.update(part.tobytes())
+            digest.update(np.asarray(part).tobytes())
         return digest.hexdigest()
 
 

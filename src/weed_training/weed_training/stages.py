@@ -67,7 +67,7 @@ class Stages:
         images, (width, height) = self.material.sources[0].images, self.recipe.input_size
         rows, columns = height // images.shape[1], width // images.shape[2]
         tiles = images[(index + np.arange(rows * columns)) % len(images)]
-        return np.vstack([np.hstack(row) for row in np.array_split(tiles, rows)])
+        return np.vstack([np.hstack(list(row)) for row in np.array_split(tiles, rows)])
 
     def train(
         self, name: str, spec: Network, sources: Sequence[Source], lesson: Callable[[], Lesson], *needs: Any

@@ -23,7 +23,8 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE weeds (
-    id INTEGER PRIMARY KEY, cell INTEGER NOT NULL, x REAL, y REAL, radius_m REAL, confidence REAL, state TEXT, stamp_s REAL
+    id INTEGER PRIMARY KEY, cell INTEGER NOT NULL, x REAL, y REAL, radius_m REAL, confidence REAL, state TEXT,
+    stamp_s REAL
 );
 CREATE TABLE treatments (weed_id INTEGER PRIMARY KEY REFERENCES weeds, stamp_s REAL, area_m2 REAL, dry_run INTEGER);
 CREATE TABLE coverage (
@@ -48,7 +49,9 @@ class FieldLog:
         try:
             address = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}" if path else ":memory:"
             self._db = db = sqlite3.connect(address, uri=True)
-            (owner,), (version,) = (db.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version"))
+            (owner,), (version,) = (
+                db.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
+            )
             if not (read_only or owner or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
                 db.executescript(_SCHEMA)
             elif owner != APPLICATION_ID:
@@ -76,19 +79,26 @@ class FieldLog:
     def _near(self, table: str, columns: str, x: float, y: float, reach_m: float) -> Iterator[Any]:
         for column in range(math.floor((x - reach_m) / _CELL_M), math.floor((x + reach_m) / _CELL_M) + 1):
             bounds = [cell_of((column + 0.5) * _CELL_M, y + side * reach_m) for side in (-1, 1)]
-            query = f"SELECT x, y, {columns} FROM {table} WHERE cell BETWEEN ? AND ? AND abs(x - ?) < ? AND abs(y - ?) < ?"
+            query = (
+                f"SELECT x, y, {columns} FROM {table} WHERE cell BETWEEN ? AND ? AND abs(x - ?) < ? AND abs(y - ?) < ?"
+            )
             yield from self._db.execute(query, [*bounds, x, reach_m, y, reach_m])
 
     def nearest_weed(self, x: float, y: float, reach_m: float, apart_from: Collection[int]) -> tuple[int, str] | None:
         """Return its id and its state."""
         rows = [(math.dist(row[:2], (x, y)), *row[2:]) for row in self._near("weeds", "id, state", x, y, reach_m)]
         nearest = min((row for row in rows if row[0] < reach_m and row[1] not in apart_from), default=None)
-        return nearest and (nearest[1], nearest[2])
+        return (nearest[1], nearest[2]) if nearest else None
 
-    def save_weed(self, weed_id: int, x: float, y: float, radius_m: float, confidence: float, state: str, stamp_s: float) -> int:
+    def save_weed(
+        self, weed_id: int, x: float, y: float, radius_m: float, confidence: float, state: str, stamp_s: float
+    ) -> int:
         """Return its id, which is new if `weed_id` is 0."""
         values = [weed_id or None, cell_of(x, y), x, y, radius_m, confidence, state, stamp_s]
-        return self._db.execute("INSERT OR REPLACE INTO weeds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or weed_id
+        return (
+            self._db.execute("INSERT OR REPLACE INTO weeds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+            or weed_id
+        )
 
     def save_treatment(self, weed_id: int, stamp_s: float, area_m2: float, dry_run: bool) -> None:
         self._db.execute("INSERT OR REPLACE INTO treatments VALUES (?, ?, ?, ?)", [weed_id, stamp_s, area_m2, dry_run])
@@ -103,7 +113,9 @@ class FieldLog:
 
     def coverage_near(self, x: float, y: float, reach_m: float, dry_run: bool) -> list[tuple[float, ...]]:
         """Return rows of (x, y, yaw, width). A dry run does not cover the ground for a real one."""
-        return [row[:4] for row in self._near("coverage", "yaw, width_m, dry_run", x, y, reach_m) if dry_run or not row[4]]
+        return [
+            row[:4] for row in self._near("coverage", "yaw, width_m, dry_run", x, y, reach_m) if dry_run or not row[4]
+        ]
 
     def rows(self, query: str) -> sqlite3.Cursor:
         return self._db.execute(query)

@@ -84,12 +84,18 @@ class Targets:
                 known, radii_m = np.vstack([known, plant.position_m]), np.append(radii_m, plant.radius_m)
             seen.add(index)
             self.near[index].add(plant, abs(pose.inverse().apply(plant.position_m)[0]))
-        in_view = shapely.contains_xy(shapely.Polygon(view_m), *known.T) if len(view_m) > 2 else np.zeros(len(known), bool)
-        far = np.linalg.norm(known - pose.xy, axis=1) > FORGET_M + np.linalg.norm(view_m - pose.xy, axis=1).max(initial=0)
+        in_view = (
+            shapely.contains_xy(shapely.Polygon(view_m), *known.T) if len(view_m) > 2 else np.zeros(len(known), bool)
+        )
+        far = np.linalg.norm(known - pose.xy, axis=1) > FORGET_M + np.linalg.norm(view_m - pose.xy, axis=1).max(
+            initial=0
+        )
         for index, target in enumerate(self.near):
             target.misses += bool(in_view[index]) and index not in seen
         # A flicker in the mask that never came back must not pile up while the robot stands.
-        gone = [far[i] or (not target.id and target.misses > 20 * target.sightings) for i, target in enumerate(self.near)]
+        gone = [
+            far[i] or (not target.id and target.misses > 20 * target.sightings) for i, target in enumerate(self.near)
+        ]
         left = [target for target, is_gone in zip(self.near, gone, strict=True) if is_gone]
         self.near = [target for target, is_gone in zip(self.near, gone, strict=True) if not is_gone]
         return left

@@ -1,4 +1,4 @@
-"""Plants in; pulses out. A weed is in the log as treated before its first pulse leaves, so it is never treated twice."""
+"""Plants in; pulses out. A weed is logged as treated before its first pulse leaves, so never treated twice."""
 
 import math
 import sqlite3
@@ -51,12 +51,17 @@ class Weeder:
             self.targets, self._jumps = Targets(), where.jumps
 
     def _note(self, pulses: Sequence[Pulse]) -> None:
-        until_s, strip_m2ps = self.settings.body.command_delay_s + _FRAME_S, self._before[1] * self.settings.boom.spacing_m
+        until_s, strip_m2ps = (
+            self.settings.body.command_delay_s + _FRAME_S,
+            self._before[1] * self.settings.boom.spacing_m,
+        )
         for pulse in pulses:
             wetted_m2 = max(min(pulse.end_s, until_s) - pulse.start_s, 0) * strip_m2ps
             self._wetted_m2[pulse.weed_id] = self._wetted_m2.get(pulse.weed_id, 0.0) + wetted_m2
 
-    def update(self, plants: Sequence[Plant], view_m: Floats, pose: Pose2, velocity: Velocity, stamp_s: float) -> list[Pulse]:
+    def update(
+        self, plants: Sequence[Plant], view_m: Floats, pose: Pose2, velocity: Velocity, stamp_s: float
+    ) -> list[Pulse]:
         """Take one frame, and return the pulses for the time until the next."""
         (before_s, before_mps), self._before = self._before, (stamp_s, velocity.speed_mps)
         if stamp_s < before_s:
@@ -87,7 +92,9 @@ class Weeder:
             if self.earth.plane:
                 self.log.set_origin(*self.earth.plane.origin)
         lost = self._on_earth and not self.earth.ready
-        self.problem = "Nothing is treated until fix and half a metre of driving have placed the robot." if lost else None
+        self.problem = (
+            "Nothing is treated until fix and half a metre of driving have placed the robot." if lost else None
+        )
         return self._on_earth is not None and not lost
 
     def _logged(self, points_m: Floats) -> Floats:
@@ -100,11 +107,15 @@ class Weeder:
     def _treat(self, sweep: Sweep, stamp_s: float) -> list[Pulse]:
         settings, pulses = self.settings.treatment, []
         waiting = [t for t in self.targets.near if not t.passed and t.sightings >= settings.min_sightings]
-        for target, (now, later) in zip(waiting, sweep.relative(np.array([t.position_m for t in waiting]))[[0, -1]].T, strict=True):
+        for target, (now, later) in zip(
+            waiting, sweep.relative(np.array([t.position_m for t in waiting]))[[0, -1]].T, strict=True
+        ):
             sure, reach_m = target.confidence >= settings.min_confidence, target.radius_m + settings.margin_m
             if not target.id and sure:
                 x, y = self._logged(target.position_m)[0].tolist()
-                found = self.log.nearest_weed(x, y, SAME_IN_LOG_M + target.radius_m / 2, {t.id for t in self.targets.near})
+                found = self.log.nearest_weed(
+                    x, y, SAME_IN_LOG_M + target.radius_m / 2, {t.id for t in self.targets.near}
+                )
                 target.id = found[0] if found else 0
                 if found and found[1] == State.TREATED:
                     target.state, target.passed = State.KNOWN, True
@@ -145,15 +156,18 @@ class Weeder:
             self._covered_m = self._covered_m + (here - self._covered_m) * COVERAGE_STEP_M / apart_m if near else here
             start, end = self._logged(np.array([self._covered_m, self._covered_m + ahead - here]))
             width_m = boom.nozzles * boom.spacing_m or self.settings.body.width_m
-            self.log.add_coverage(*start.tolist(), math.atan2(*(end - start)[::-1]), width_m, stamp_s, self._dry_run)
+            self.log.add_coverage(start[0], start[1], math.atan2(*(end - start)[::-1]), width_m, stamp_s, self._dry_run)
 
     def covered(self, pose: Pose2, stamp_s: float) -> Grid:
         """Return the ground round the robot that the log says is done, as 100."""
         cells = np.zeros((round(2 * COVERAGE_REACH_M / COVERAGE_RESOLUTION_M),) * 2, np.uint8)
         grid = Grid(cells.view(np.int8), COVERAGE_RESOLUTION_M, Pose2.at(pose.xy - COVERAGE_REACH_M), stamp_s)
         if self._on_earth is False or (self._on_earth and self.earth.ready):
-            for x, y, yaw, width_m in self.log.coverage_near(*self._logged(pose.xy)[0], COVERAGE_REACH_M, self._dry_run):
-                corners = placed([(x, y, yaw)], np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) * [COVERAGE_STEP_M / 2, width_m / 2])
+            east, north = self._logged(pose.xy)[0].tolist()
+            for x, y, yaw, width_m in self.log.coverage_near(east, north, COVERAGE_REACH_M, self._dry_run):
+                corners = placed(
+                    [(x, y, yaw)], np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) * [COVERAGE_STEP_M / 2, width_m / 2]
+                )
                 corners = self.earth.to_odom(corners) if self._on_earth else corners
                 cv2.fillConvexPoly(cells, grid.to_cells(corners).astype(np.int32), 100)
         return grid

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from weed_bringup.cli import bench, models, simulate  # noqa: F401  They add their commands.
+from weed_bringup.cli import bench, hardware, models, plan, recordings, simulate  # noqa: F401  They add their commands.
 from weed_bringup.cli.common import app
 from weed_core.errors import InputError
 

@@ -1,37 +1,93 @@
 """weed bench."""
 
-from typing import Annotated
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from weed_bringup.cli.common import Json, Model, app, needs, show
+from weed_bringup.cli.common import Json, Model, app, needs, quiet_stdout, show, table
+from weed_bringup.paths import CONFIG
 from weed_core.errors import InputError
+
+NAMES = ("segment", "papers", "plan", "chain", "device")
+Result = tuple[dict[str, Any], str]
+
+
+def _networks(model: str, rounds: int, papers: bool) -> Result:
+    from weed_eval.bench_segment import Exporter, bench_segment
+    from weed_training.peers import export_lraspp, export_student
+    from weed_training.recipe import load_recipe
+
+    peers: dict[str, Exporter] = {"LR-ASPP MobileNetV3-Large": export_lraspp}
+    if papers:
+        students = {"PSPNet-ResNet18": "kd-segnet", "SSWO-Net": "kdoss"}
+        peers = {
+            name: partial(export_student, load_recipe(recipe, CONFIG / "recipes", {}))
+            for name, recipe in students.items()
+        }
+    result = bench_segment(model, peers, rounds)
+    summary = f"{model} is {result['speedup']:.2f}× as fast as the fastest peer, on {result['cpu']}."
+    return result, f"{table(result['rows'], ('median_ms', 'network', 'runtime', 'precision'))}\n{summary}"
+
+
+def _plan(paths: list[Path], rounds: int) -> Result:
+    from weed_eval.bench_plan import bench_plan
+
+    result = bench_plan(paths, rounds)
+    rows = table(result["rows"], ("map", "size", "ours_ms", "pyastar2d_ms", "speedup"))
+    return result, f"{rows}\nGeometric mean: {result['speedup']:.2f}× as fast as pyastar2d."
+
+
+def _chain(paths: list[Path], model: str, rounds: int) -> Result:
+    from weed_bringup.playback import bench_chain
+
+    result = bench_chain(paths[0] if paths else None, model)
+    result["lraspp_ms"] = min(
+        row["median_ms"] for row in _networks(model, rounds, False)[0]["rows"] if row["network"] != model
+    )
+    rows = table([{"node": name, "cpu_ms": value} for name, value in result["cpu_ms"].items()], ("node", "cpu_ms"))
+    return result, (
+        f"{rows}\nFrom mask to command: {result['after_mask_ms']:.1f} ms of CPU a frame. "
+        f"LR-ASPP alone: {result['lraspp_ms']:.1f} ms.\n"
+        f"Camera to command: {result['latency_p50_ms']:.1f} ms at p50, {result['latency_p99_ms']:.1f} ms at p99.\n"
+        f"{result['answered']} of {result['frames']} frames answered, at {result['frames_per_s']:.0f} a second."
+    )
+
+
+def _device(model: str, rounds: int) -> Result:
+    from weed_eval.bench_device import bench_device
+
+    rows = bench_device(model, rounds)
+    return {"rows": rows}, table(rows, ("provider", "frame", "median_ms", "p99_ms", "same_as_cpu"))
 
 
 @app.command()
 def bench(
-    name: Annotated[str, typer.Argument(help="The benchmark: segment.")] = "segment",
+    name: Annotated[str, typer.Argument(help=f"One of {', '.join(NAMES)}, or all.")] = "segment",
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Maps for `plan`, or a bag for `chain`.  [default: generated]")
+    ] = None,
     model: Model = "field",
-    rounds: Annotated[
-        int, typer.Option(min=1, max=10_000, help="Turns that each contender takes, of 10 frames each.")
-    ] = 20,
+    rounds: Annotated[int, typer.Option(min=1, max=10_000, help="Turns of 10 frames, or queries on each map.")] = 20,
     as_json: Json = False,
 ) -> None:
-    """Time a model against its peers, side by side on one thread.
+    """Time this stack beside its peers. `device` times the model on each provider, and needs no extra.
 
-    Example: weed bench segment
+    Example: weed bench plan
     """
-    if name != "segment":
-        raise InputError(f"No benchmark {name}: the only one is segment.")
-    with needs("the `bench` extra"):
-        from weed_eval.bench_segment import bench_segment
-        from weed_training.peers import export_lraspp
-
-        result = bench_segment(model, {"LR-ASPP MobileNetV3-Large": export_lraspp}, rounds)
-    lines = [
-        f"{row['median_ms']:8.2f} ms  {row['network']}, {row['runtime']} {row['precision']}" for row in result["rows"]
-    ]
-    summary = f"{model} is {result['speedup']:.2f}× as fast as the fastest peer, on {result['cpu']}."
-    show(as_json, result, "\n".join([*lines, summary]))
-
-
+    if name not in (*NAMES, "all"):
+        raise InputError(f"No benchmark {name}: there are {', '.join(NAMES)} and all.")
+    if paths and name not in ("plan", "chain"):
+        raise InputError("Only `plan` and `chain` take files.")
+    runs = {
+        "segment": partial(_networks, model, rounds, False),
+        "papers": partial(_networks, model, rounds, True),
+        "plan": partial(_plan, paths or [], rounds),
+        "chain": partial(_chain, paths or [], model, rounds),
+        "device": partial(_device, model, rounds),
+    }
+    with needs("the `bench` extra"), quiet_stdout():
+        results = {each: runs[each]() for each in (NAMES if name == "all" else [name])}
+    document = {each: result for each, (result, _) in results.items()}
+    show(as_json, document.get(name, document), "\n\n".join(text for _, text in results.values()))

@@ -14,10 +14,15 @@ from weed_core.errors import InputError
 
 _STYLE: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 app = typer.Typer(
-    help="Camera-only weeding and navigation for ROS 2.\n\nExample: weed sim rows", add_completion=False, **_STYLE
+    help="Camera-only weeding and navigation for ROS 2.\n\nExample: weed sim field", add_completion=False, **_STYLE
 )
 data = typer.Typer(help="Make training data.\n\nExample: weed data render rows --out frames", **_STYLE)
-app.add_typer(data, name="data")
+field = typer.Typer(help="Use a field log.\n\nExample: weed field export field.db --out map", **_STYLE)
+calibrate = typer.Typer(
+    help="Calibrate the camera.\n\nExample: weed calibrate camera *.jpg --out camera.yaml", **_STYLE
+)
+for name, group in {"data": data, "field": field, "calibrate": calibrate}.items():
+    app.add_typer(group, name=name)
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the results of an earlier run.")]
@@ -27,7 +32,26 @@ Overrides = Annotated[
 Jobs = Annotated[int, typer.Option(min=1, max=10_000, help="How many to run side by side.")]
 Ray = Annotated[str, typer.Option(metavar="ADDRESS", help="Run them on this Ray cluster, which shares our files.")]
 Out = Annotated[Path, typer.Option(help="The folder for the results.")]
-Model = Annotated[str, typer.Option(help="field, hall, or an ONNX file.")]
+Model = Annotated[str, typer.Option(help="field, hall, turf, or an ONNX file.")]
+Topics = Annotated[
+    list[str] | None,
+    typer.Option("--topic", metavar="ROLE=TOPIC", help="Choose a bag's topic, as in image=/left/image."),
+]
+
+
+def pairs(texts: Sequence[str] | None) -> dict[str, str]:
+    """A topic with no role is the camera's."""
+    return {role or "image": topic for role, _, topic in (text.rpartition("=") for text in texts or [])}
+
+
+def check_new(overwrite: bool, files: Sequence[Path] = (), pictures: Sequence[Path | None] = ()) -> None:
+    """Refuse, before the work, output files that could not or must not be written."""
+    for path in filter(None, [*files, *pictures]):
+        if path in pictures and path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            raise InputError(f"{path} must end in .png or .jpg.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+        path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def show(as_json: bool, document: Any, text: str) -> None:

@@ -1,4 +1,4 @@
-"""weed segment, evaluate, train and recipes."""
+"""weed segment, advise, evaluate, train and recipes."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -44,8 +44,33 @@ def segment(
 
 
 @app.command()
+def advise(
+    photo: Annotated[Path, typer.Argument(help="A photo of the field.")],
+    model: Model = "field",
+    vlm: Annotated[str, typer.Option(help="A vision-language model's name or folder.")] = "llava-hf/llava-1.5-7b-hf",
+    crop: Annotated[str, typer.Option(help="What is grown there.")] = "",
+    tokens: Annotated[int, typer.Option(min=1, max=4000, help="The longest answer.")] = 200,
+    as_json: Json = False,
+) -> None:
+    """Ask a vision-language model what to do about the weeds in a photo. Its answer is unverified.
+
+    Example: weed advise field.jpg --crop peanut
+    """
+    from weed_core.images import read_image
+    from weed_perception import Segmenter
+
+    rgb, segmenter = read_image(photo), Segmenter(model)
+    with needs("the `advise` extra"), quiet_stdout():
+        from weed_treatment.advice import advise as ask
+
+        result = ask(rgb, segmenter(rgb), segmenter.classes, vlm, crop, tokens)
+    figures = f"{result['weed_count']} weeds cover {result['weed_cover']:.1%} of the photo."
+    show(as_json, result, "\n\n".join([figures, result["advice"], result["warning"]]))
+
+
+@app.command()
 def evaluate(
-    model: Annotated[str, typer.Argument(help="field, hall, or an ONNX file.")],
+    model: Annotated[str, typer.Argument(help="field, hall, turf, or an ONNX file.")],
     folder: Annotated[Path, typer.Option("--data", help="A folder of labelled images.")],
     listing: Annotated[
         Path | None, typer.Option("--list", help="A file naming the images to use.  [default: all]")
@@ -68,7 +93,7 @@ def evaluate(
 
     segmenter, dataset = Segmenter(model), Dataset(folder)
     samples = track(dataset.samples(listing), "Scoring", console=console, transient=True)
-    scores = score(segmenter, dataset, samples, limited_view)
+    scores = score(segmenter, dataset, samples, limited_view, per_weed=True)
     show(as_json, scores, f"{scores['images']} images: {_scores_text(scores)}")
 
 

@@ -41,9 +41,15 @@ def sim(
         if gui or seed is not None:
             raise InputError("--seeds goes with neither --seed nor --gui.")
         out = out or Path("runs", f"{Path(scenario).stem}-sweep")
-        summary = sweep(scenario, parse_seeds(seeds), overrides, out, jobs=jobs, ray=ray, realtime=realtime, overwrite=overwrite)
+        summary = sweep(
+            scenario, parse_seeds(seeds), overrides, out, jobs=jobs, ray=ray, realtime=realtime, overwrite=overwrite
+        )
         rows = [{"measure": name, **row} for name, row in summary["table"].items()]
-        failed = [f"Failed: {out / run['folder'] / 'report.html'}: {run['reason']}" for run in summary["runs"] if not run["success"]]
+        failed = [
+            f"Failed: {out / run['folder'] / 'report.html'}: {run['reason']}"
+            for run in summary["runs"]
+            if not run["success"]
+        ]
         text = table(rows, ("measure", "mean", "low", "high", "least", "most", "runs"))
         show(as_json, summary | {"out": str(out)}, "\n".join([text, *failed, f"Report: {out / 'report.html'}"]))
         raise typer.Exit(1 if failed else 0)
@@ -81,5 +87,3 @@ def render(
         counts | {"out": str(out)},
         f"Rendered {counts['train']} training and {counts['val']} validation frames into {out}",
     )
-
-

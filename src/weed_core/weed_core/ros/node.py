@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from collections.abc import Callable
 from typing import Generic
 
@@ -68,6 +69,7 @@ class StageNode(Node, Generic[C]):
         """Runs last, however the node ends, while it can still publish."""
 
     def _publish_status(self) -> None:
+        self._notes["cpu_s"] = f"{time.process_time():.4f}"
         self._status.values = [KeyValue(key=key, value=value) for key, value in self._notes.items()]
         message = DiagnosticArray(status=[self._status])
         message.header.stamp = self.get_clock().now().to_msg()

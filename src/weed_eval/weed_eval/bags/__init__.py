@@ -50,10 +50,17 @@ class Record:
         seconds, nanoseconds = struct.unpack_from(">iI" if big else "<iI", self.data, 4)
         return float(seconds + nanoseconds * 1e-9)
 
+    def as_ros2(self) -> bytes:
+        """Return the wire form of a standard message, as ROS 2 sends it."""
+        name = _types(self.about)[1].replace("tf/msg/tfMessage", "tf2_msgs/msg/TFMessage")
+        return bytes(get_typestore(Stores.ROS2_JAZZY).ros1_to_cdr(self.data, name) if self.about.ros1 else self.data)
+
     def decode(self) -> Any:
         try:
             store, name = _types(self.about)
-            return store.deserialize_ros1(self.data, name) if self.about.ros1 else store.deserialize_cdr(self.data, name)
+            return (
+                store.deserialize_ros1(self.data, name) if self.about.ros1 else store.deserialize_cdr(self.data, name)
+            )
         except Exception as error:  # The generated decoders raise whatever the bytes lead to.
             raise InputError(f"A message on {self.topic} cannot be read as {self.about.type}.") from error
 
@@ -62,7 +69,10 @@ def _storage_files(path: Path) -> list[Path]:
     found = [file for file in (path.iterdir() if path.is_dir() else [path]) if storage.kind(file) in storage.SUFFIXES]
     whole = {file.name for file in found}
     # The recorder may have been stopped while it was compressing a file.
-    return sorted((file for file in found if file.is_file() and (file.suffix != ".zstd" or file.stem not in whole)), key=natural_key)
+    return sorted(
+        (file for file in found if file.is_file() and (file.suffix != ".zstd" or file.stem not in whole)),
+        key=natural_key,
+    )
 
 
 def is_bag(path: Path) -> bool:
@@ -81,7 +91,9 @@ class Bag:
         self.topics: dict[str, Topic] = {}
         for file in self.files:
             counts = storage.indexed_counts(file)
-            for topic, count in (Counter(topic for topic, *_ in self._read(file, None)) if counts is None else counts).items():
+            for topic, count in (
+                Counter(topic for topic, *_ in self._read(file, None)) if counts is None else counts
+            ).items():
                 self.counts[topic.name] += count
                 self.topics[topic.name] = topic
         if self.losses and not self.counts.total():
@@ -89,7 +101,9 @@ class Bag:
 
     def of_type(self, *types: str) -> list[str]:
         """Return the topics that have messages of one of some types, such as `Image`."""
-        return [name for name, topic in self.topics.items() if topic.type.rpartition("/")[2] in types and self.counts[name]]
+        return [
+            name for name, topic in self.topics.items() if topic.type.rpartition("/")[2] in types and self.counts[name]
+        ]
 
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
         for file in self.files:
@@ -108,4 +122,6 @@ class Bag:
         try:
             yield from storage.read(file, lambda topic: topics is None or topic.name in topics)
         except storage.Damaged:
-            self.losses[file] = f"{file.name} is cut short or damaged. What came before that is used, and the rest is lost."
+            self.losses[file] = (
+                f"{file.name} is cut short or damaged. What came before that is used, and the rest is lost."
+            )

@@ -85,7 +85,11 @@ def _read_mcap(path: Path, wanted: Wanted) -> Iterator[Stored]:
 def _count_mcap(path: Path) -> dict[Topic, int] | None:
     with path.open("rb") as file, contextlib.suppress(McapError, OSError, ValueError, OverflowError, MemoryError):
         summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
-        if summary and summary.statistics and summary.statistics.channel_message_counts.keys() <= summary.channels.keys():
+        if (
+            summary
+            and summary.statistics
+            and summary.statistics.channel_message_counts.keys() <= summary.channels.keys()
+        ):
             counts: dict[Topic, int] = {}
             for key, channel in summary.channels.items():
                 topic = _mcap_topic(channel, summary.schemas.get(channel.schema_id))
@@ -96,7 +100,7 @@ def _count_mcap(path: Path) -> dict[Topic, int] | None:
 
 @contextlib.contextmanager
 def _database(path: Path) -> Iterator[tuple[sqlite3.Connection, dict[int, Topic]]]:
-    """SQLite cannot stream, and would write beside a file that has a write-ahead log. Both kinds are read from a copy."""
+    """SQLite cannot stream, and would write beside a file that has a write-ahead log. Both are read from a copy."""
     with tempfile.TemporaryDirectory() as folder:
         address, log = f"{path.absolute().as_uri()}?immutable=1", Path(f"{path}-wal")
         try:
@@ -110,10 +114,19 @@ def _database(path: Path) -> Iterator[tuple[sqlite3.Connection, dict[int, Topic]
                 db.execute("PRAGMA writable_schema = ON")  # It then reads a file that is shorter than its header says.
                 texts = {}
                 if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'message_definitions'").fetchone():
-                    query = "SELECT topic_type, encoded_message_definition FROM message_definitions WHERE encoding = 'ros2msg'"
+                    query = (
+                        "SELECT topic_type, encoded_message_definition FROM message_definitions "
+                        "WHERE encoding = 'ros2msg'"
+                    )
                     texts = dict(db.execute(query))
                 rows = db.execute("SELECT id, name, type, * FROM topics")
-                yield db, {key: Topic(name, of, texts.get(of, ""), False, _is_latched(str(rest))) for key, name, of, *rest in rows}
+                yield (
+                    db,
+                    {
+                        key: Topic(name, of, texts.get(of, ""), False, _is_latched(str(rest)))
+                        for key, name, of, *rest in rows
+                    },
+                )
         except (sqlite3.Error, zstandard.ZstdError) as error:
             raise Damaged from error
 
@@ -136,11 +149,16 @@ def _count_sqlite(path: Path) -> dict[Topic, int] | None:
 def _read_ros1(path: Path, wanted: Wanted) -> Iterator[Stored]:
     try:
         with rosbag1.Reader(path) as reader:
-            topics = {c.id: Topic(c.topic, c.msgtype, c.msgdef.data, True, bool(getattr(c.ext, "latching", 0))) for c in reader.connections}
+            topics = {
+                c.id: Topic(c.topic, c.msgtype, c.msgdef.data, True, bool(getattr(c.ext, "latching", 0)))
+                for c in reader.connections
+            }
             if chosen := [connection for connection in reader.connections if wanted(topics[connection.id])]:
                 yield from ((topics[c.id], time_ns, data) for c, time_ns, data in reader.messages(chosen))
     except (rosbag1.ReaderError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not a whole ROS 1 bag ({error}) If it was cut short, run `rosbag reindex` on a copy.") from error
+        raise InputError(
+            f"{path} is not a whole ROS 1 bag ({error}) If it was cut short, run `rosbag reindex` on a copy."
+        ) from error
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Stored]:
@@ -150,4 +168,6 @@ def read(path: Path, wanted: Wanted) -> Iterator[Stored]:
 
 def indexed_counts(path: Path) -> dict[Topic, int] | None:
     """Return each topic's count, if the file can give that without being read through."""
-    return _count_sqlite(path) if kind(path) == ".db3" else _count_mcap(path) if path.suffix.lower() == ".mcap" else None
+    return (
+        _count_sqlite(path) if kind(path) == ".db3" else _count_mcap(path) if path.suffix.lower() == ".mcap" else None
+    )

@@ -73,7 +73,7 @@ def read_mask(path: Path, legend: Legend) -> tuple[Pixels, list[str]]:
             mask, named = np.full(stored.shape[:2], IGNORED, np.uint8), [c for c in colours if c in legend.colours]
             for index, colour in enumerate(named):
                 mask[cv2.inRange(stored, colour, colour) > 0] = index
-            return mask, [legend.colours[colour] for colour in named]
+            return mask, [legend.colours[colour] for colour in named]  # type: ignore[index]
         if image.mode == "RGB" and np.ptp(stored, axis=2).any():
             known = np.zeros(stored.shape[:2], bool)
             for colour in legend.colours:
@@ -84,7 +84,9 @@ def read_mask(path: Path, legend: Legend) -> tuple[Pixels, list[str]]:
     if not (known := np.isin(ids, list(legend.ids)) | void).all():
         raise _unknown(path, ids, known)
     used = np.flatnonzero(np.bincount(ids[~void], minlength=1))
-    return np.where(void, IGNORED, np.searchsorted(used, ids)).astype(np.uint8), [legend.ids[index] for index in used]
+    return np.where(void, IGNORED, np.searchsorted(used, ids)).astype(np.uint8), [
+        legend.ids[index] for index in used.tolist()
+    ]
 
 
 def _unknown(path: Path, stored: np.ndarray, known: np.ndarray) -> InputError:

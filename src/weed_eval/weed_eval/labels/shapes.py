@@ -77,7 +77,9 @@ def read_voc(path: Path) -> Shapes:
             corners = np.reshape(box, (2, 2)) / (width, height)
             shapes.append(_shape(f"{path}, object {number}", item.findtext("name", "").strip(), corners, polygons))
     except (ElementTree.ParseError, ValueError) as error:
-        raise error if isinstance(error, InputError) else InputError(f"{path} is not Pascal VOC XML: {error}.") from None
+        raise (
+            error if isinstance(error, InputError) else InputError(f"{path} is not Pascal VOC XML: {error}.")
+        ) from None
     return Shapes(shapes, (width, height))
 
 

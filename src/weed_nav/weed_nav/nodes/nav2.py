@@ -121,7 +121,9 @@ class Nav2Interface:
 
     def _robot_in(self, frame: str) -> PoseStamped:
         pose = (self.node.in_odom(frame) or Pose2()).inverse() @ self.node.where.pose
-        return PoseStamped(header=messages.header(self.node.now_s(), frame), pose=messages.pose_to_message(pose.transform()))
+        return PoseStamped(
+            header=messages.header(self.node.now_s(), frame), pose=messages.pose_to_message(pose.transform())
+        )
 
     async def _drive(
         self, handle: Any, headers: Sequence[Any], make: Callable[[Place], Task], feedback: Callable[[], Any]
@@ -197,22 +199,34 @@ class Nav2Interface:
 
         def make(place: Place) -> Task:
             placed = np.reshape([place(path.header, item.pose) for item in path.poses], (-1, 3))
-            return FollowPath(placed[:, :2], placed[-1, 2] if len(placed) else None, node.settings.planning.goal_tolerance_m)
+            return FollowPath(
+                placed[:, :2], placed[-1, 2] if len(placed) else None, node.settings.planning.goal_tolerance_m
+            )
 
         def progress() -> Any:
             left_m = min(node.navigator.remaining_m, 1e9)
             return action.FollowPath.Feedback(distance_to_goal=left_m, speed=float(node.where.velocity.speed_mps))
 
-        return self._close(handle, action.FollowPath.Result(), *await self._drive(handle, [path.header], make, progress))
+        return self._close(
+            handle, action.FollowPath.Result(), *await self._drive(handle, [path.header], make, progress)
+        )
 
     async def _compute_path(self, handle: Any) -> Any:
         node, request, result = self.node, handle.request, action.ComputePathToPose.Result()
-        began_s, ends = time.monotonic(), [request.start if request.use_start else self._robot_in(node.where.odom_frame), request.goal]
+        began_s, ends = (
+            time.monotonic(),
+            [request.start if request.use_start else self._robot_in(node.where.odom_frame), request.goal],
+        )
         frames = [node.in_odom(item.header.frame_id) for item in ends]
         if frames[0] is None or frames[1] is None:
             unknown = ends[frames.index(None)].header.frame_id
             return self._close(handle, result, Status.BAD_GOAL, f"TF does not join {unknown!r} to odometry.", _TF_ERROR)
-        points_m = np.array([(frame or Pose2()).apply(decoding.pose_from_message(item.pose).xy) for frame, item in zip(frames, ends, strict=True)])
+        points_m = np.array(
+            [
+                (frame or Pose2()).apply(decoding.pose_from_message(item.pose).xy)
+                for frame, item in zip(frames, ends, strict=True)
+            ]
+        )
         try:
             require_finite(points_m, "goal")
             if node.maps and (odom_from_map := node.in_odom(node.map_frame)):

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path as FilePath
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatusfrom functools import partial
+
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from sensor_msgs.msg import NavSatFix
@@ -43,7 +44,11 @@ class PlannerNode(StageNode[PlannerSettings]):
         settings = self.settings
         self.navigator = Navigator(settings.planning, settings.body)
         self.boundary = Boundary(FilePath(settings.coverage.boundary)) if settings.coverage.boundary else None
-        self.view = FieldView(earth=Georeference(self.boundary.plane), shape=self.boundary.shape) if self.boundary else FieldView()
+        self.view = (
+            FieldView(earth=Georeference(self.boundary.plane), shape=self.boundary.shape)
+            if self.boundary
+            else FieldView()
+        )
         self.job: Job | None = None
         self.maps: MapRouter | None = None
         self.map_frame, self.map_layers = "", dict[str, Grid]()
@@ -60,12 +65,19 @@ class PlannerNode(StageNode[PlannerSettings]):
         self.where = localisation.follow(self, self.process)
         self.create_subscription(PoseStamped, "goal_pose", self.on_goal, 5)
         self.create_subscription(OccupancyGrid, "map", lambda message: self.on_map("map", message), LATCHED)
-        self.create_subscription(OccupancyGrid, "keepout_filter_mask", lambda message: self.on_map("keepout", message), LATCHED)
+        self.create_subscription(
+            OccupancyGrid, "keepout_filter_mask", lambda message: self.on_map("keepout", message), LATCHED
+        )
         self.create_subscription(TwistStamped, "cmd_vel_applied", self.on_applied, NEWEST)
-        self.create_subscription(Bool, "armed", lambda message: setattr(self, "armed", message.data), LATCHED)
+        self.create_subscription(Bool, "armed", self.on_armed, LATCHED)
         self.create_subscription(People, "people", self.on_people, NEWEST)
         for topic, name in (("crops", "crops"), ("coverage", "covered")):
-            self.create_subscription(OccupancyGrid, topic, lambda m, name=name: setattr(self.view, name, decoding.grid_from_message(m)), NEWEST)
+            self.create_subscription(
+                OccupancyGrid,
+                topic,
+                partial(self.on_layer, name),
+                NEWEST,
+            )
         if self.boundary:
             self.create_subscription(NavSatFix, "fix", self.on_fix, SENSOR)
         self.create_subscription(OccupancyGrid, "grid", self.on_grid, NEWEST)
@@ -110,7 +122,9 @@ class PlannerNode(StageNode[PlannerSettings]):
             job.frame = self.where.odom_frame if on_robot else job.frames[0]
             into = (self.in_odom(job.frame) or Pose2()).inverse()
             try:
-                task = job.make(lambda header, pose: into @ (frames[header.frame_id] or Pose2()) @ decoding.pose_from_message(pose))
+                task = job.make(
+                    lambda header, pose: into @ (frames[header.frame_id] or Pose2()) @ decoding.pose_from_message(pose)
+                )
             except TaskError as error:
                 self.end(error.status, str(error))
                 return None
@@ -136,6 +150,12 @@ class PlannerNode(StageNode[PlannerSettings]):
                 self.boundary.require_near(message.longitude, message.latitude)
             except InputError as error:
                 self.end(Status.BAD_GOAL, str(error))
+
+    def on_armed(self, message: Bool) -> None:
+        self.armed = message.data
+
+    def on_layer(self, name: str, message: OccupancyGrid) -> None:
+        setattr(self.view, name, decoding.grid_from_message(message))
 
     def on_map(self, layer: str, message: OccupancyGrid) -> None:
         try:
@@ -168,9 +188,13 @@ class PlannerNode(StageNode[PlannerSettings]):
             self.begin(Job([], lambda _: CoverField(self.settings.coverage, self.settings.body, self.view)))
         odom_from_map = self.in_odom(self.map_frame) if self.maps else None
         if self.maps and odom_from_map is None:
-            self.get_logger().warning(f"The map is unused: TF does not join {self.map_frame!r} to odometry.", throttle_duration_sec=10)
+            self.get_logger().warning(
+                f"The map is unused: TF does not join {self.map_frame!r} to odometry.", throttle_duration_sec=10
+            )
         late_s = np.clip(self.now_s() - self.grid.stamp_s - self.settings.body.command_delay_s, 0, 0.5)
-        seen = Observation(self.grid, self.people, pose, where.velocity, self.applied, self.place_job(), self.maps, odom_from_map)
+        seen = Observation(
+            self.grid, self.people, pose, where.velocity, self.applied, self.place_job(), self.maps, odom_from_map
+        )
         command = self.navigator.step(replace(seen, armed=self.armed, late_s=float(late_s)))
         header = Header(stamp=message.header.stamp, frame_id=where.base_frame)
         self.commands.publish(TwistStamped(header=header, twist=messages.velocity_to_message(command)))

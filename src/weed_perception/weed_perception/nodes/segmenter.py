@@ -2,6 +2,7 @@
 
 import time
 
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
 from weed_core import images
@@ -32,7 +33,7 @@ class SegmenterNode(StageNode[Models]):
         self.create_publisher(Classes, "segmentation/classes", LATCHED).publish(Classes(names=self.vision.classes))
         # A queue of one: frames that arrive during inference replace each other.
         self.frames = self.create_subscription(Image, "camera/image_raw", self.on_image, NEWEST_SENSOR)
-        self.compressed = None
+        self.compressed: Subscription | None = None
         self.create_timer(0.25, self.watch_camera, clock=STEADY)
 
     def on_image(self, message: Image | CompressedImage) -> None:
@@ -57,7 +58,9 @@ class SegmenterNode(StageNode[Models]):
         topic, silent_s = self.frames.topic_name, time.monotonic() - self.heard_s
         # Only for want of raw frames, since a subscriber makes image_transport spend time on compressing.
         if silent_s > 0.5 and not (self.compressed or self.count_publishers(topic)):
-            self.compressed = self.create_subscription(CompressedImage, f"{topic}/compressed", self.on_image, NEWEST_SENSOR)
+            self.compressed = self.create_subscription(
+                CompressedImage, f"{topic}/compressed", self.on_image, NEWEST_SENSOR
+            )
         elif self.compressed and self.count_publishers(topic):
             self.destroy_subscription(self.compressed)
             self.compressed = None

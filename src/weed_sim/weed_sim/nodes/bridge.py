@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,18 @@ class BridgeNode(StageNode[BridgeSettings]):
         settings, scenario = self.settings, self.settings.scenario
         self.gazebo, self.faults = gazebo.Gazebo(), faults.Faults(scenario.fault)
         self.now_sim_s, self.ticked_wall_s, self.started = 0.0, time.monotonic(), False
-        self.awaited, self.ready_wall_s = set(settings.nodes), time.monotonic() + READY_PATIENCE_S * bool(settings.nodes)
+        self.awaited, self.ready_wall_s = (
+            set(settings.nodes),
+            time.monotonic() + READY_PATIENCE_S * bool(settings.nodes),
+        )
         self.command, self.command_s, self.fault_s = Twist(), -math.inf, math.inf
         self.held: dict[str, Any] = {}
         self.robot, self.referee, self.valves = Answer(), Answer(), Answer() if "weeder" in settings.nodes else None
         self.routes: dict[str, Any] = {}
-        converters, wake = conversions.converters(scenario.camera, scenario.seed), self.create_guard_condition(self.advance)
+        converters, wake = (
+            conversions.converters(scenario.camera, scenario.seed),
+            self.create_guard_condition(self.advance),
+        )
         absent = {"camera": "/scan", "lidar": "/camera"}.get(scenario.sensor)
         for entry in yaml.safe_load(Path(settings.topics).read_bytes()):
             ros_topic, gz_topic, kind = entry["ros_topic_name"], entry["gz_topic_name"], entry["gz_type_name"]
@@ -56,12 +63,14 @@ class BridgeNode(StageNode[BridgeSettings]):
         self.create_subscription(DiagnosticArray, "/diagnostics", self.on_diagnostics, 20)
         self.create_subscription(Header, "referee/judged", self.on_judged, 10)
         if not settings.realtime:
-            self.create_subscription(TwistStamped, "cmd_vel_applied", lambda m: self.on_answer(self.robot, m.header), 10)
-            self.create_subscription(Nozzles, "nozzles", lambda m: self.on_answer(self.valves, m.header), 10)
+            self.create_subscription(TwistStamped, "cmd_vel_applied", partial(self.on_answer, self.robot), 10)
+            self.create_subscription(Nozzles, "nozzles", partial(self.on_answer, self.valves), 10)
         believed = scenario.camera.pitch_rad + faults.WRONG_PITCH_RAD * (scenario.fault == "wrong-pitch")
         mounts = {"camera_optical": scenario.camera.model_copy(update={"pitch_rad": believed}).base_from_optical()}
         mounts["lidar"] = rigid((0, 0, 0.3), (0, 0, 0))
-        static = [messages.transform_to_message(mount, Header(frame_id="base_link"), name) for name, mount in mounts.items()]
+        static = [
+            messages.transform_to_message(mount, Header(frame_id="base_link"), name) for name, mount in mounts.items()
+        ]
         self.create_publisher(TFMessage, "/tf_static", TF_STATIC).publish(self.renamed(TFMessage(transforms=static)))
         self.create_timer(0.05, self.advance, clock=STEADY)
 
@@ -82,9 +91,9 @@ class BridgeNode(StageNode[BridgeSettings]):
         self.referee.heard(stamp_s, time.monotonic())
         self.advance()
 
-    def on_answer(self, answer: Answer | None, header: Header) -> None:
-        if answer and header.frame_id:
-            stamp_s = decoding.seconds(header.stamp)
+    def on_answer(self, answer: Answer | None, message: TwistStamped | Nozzles) -> None:
+        if answer and message.header.frame_id:
+            stamp_s = decoding.seconds(message.header.stamp)
             # An answer to a frame from before the clock jumped has a stamp from then.
             jumped = stamp_s < self.now_sim_s + self.faults.clock_offset_s / 2
             answer.heard(stamp_s - self.faults.clock_offset_s * jumped, time.monotonic())
@@ -109,7 +118,10 @@ class BridgeNode(StageNode[BridgeSettings]):
     def step_if_ready(self) -> None:
         rendered, stamp_s = self.gazebo.has_frame(self.held, self.routes), self.gazebo.frame_s
         asked_s = stamp_s - FRAME_PERIOD_S - faults.LATE_S * self.faults.is_on("late-tf")
-        due = [(self.referee, stamp_s), *((answer, asked_s) for answer in (self.robot, self.valves) if answer and asked_s > 0.05)]
+        due = [
+            (self.referee, stamp_s),
+            *((answer, asked_s) for answer in (self.robot, self.valves) if answer and asked_s > 0.05),
+        ]
         if rendered and all([answer.settled(due_s, time.monotonic()) for answer, due_s in due]):  # noqa: C419  All wait at once.
             for topic in self.routes:
                 self.publish(topic, self.held.pop(topic))

@@ -22,13 +22,15 @@ from weed_core.earth import Plane
 from weed_core.encodings import mask_from_image
 from weed_core.files import write_json
 from weed_core.geometry import Pose2
-from weed_core.images import Pixels
+from weed_core.images import Pixels, write_image
 from weed_core.processes import SIGNAL_FILE
 from weed_core.robot import Velocity
 from weed_core.ros import messages
 from weed_core.ros.node import LATCHED, StageNode, run
 from weed_core.ros.recorder import Recorder
 from weed_core.ros.topics import RECORDED
+from weed_eval.dataset import DESCRIPTION_FILE
+from weed_eval.replay.recording import name_of
 from weed_msgs.msg import Classes, Nozzles
 from weed_sim import faults, gazebo, localiser
 from weed_sim.optics import Optics
@@ -49,7 +51,9 @@ class RefereeNode(StageNode[RefereeSettings]):
         scenario, self.out = self.settings.scenario, Path(self.settings.out)
         self.layout = make_layout(scenario)
         self.referee = Referee(scenario, self.layout, self.settings.body, self.settings.boom)
-        self.fix_error = localiser.Wander(scenario.seed, [localiser.RTK_SPREAD_M] * 2 if scenario.is_field else localiser.FIX_SPREAD)
+        self.fix_error = localiser.Wander(
+            scenario.seed, [localiser.RTK_SPREAD_M] * 2 if scenario.is_field else localiser.FIX_SPREAD
+        )
         self.faults, self.optics = faults.Faults(scenario.fault), Optics(scenario.camera, scenario.seed)
         self.label_ids, self.mask_ids = label_table(self.layout.classes), np.zeros(256, np.uint8)
         self.labels: OrderedDict[float, Pixels] = OrderedDict()
@@ -61,6 +65,9 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.recorder = Recorder(self, self.out / "bag", RECORDED)
         self.create_publisher(String, "robot_settings", LATCHED).publish(String(data=self.settings.robot))
 
+        if scenario.keep_labels:
+            (self.out / "labels").mkdir()
+            write_json(self.out / "labels" / DESCRIPTION_FILE, {"classes": self.layout.classes})
         self.goals = self.create_publisher(PoseStamped, "goal_pose", LATCHED)
         self.transforms = self.create_publisher(TFMessage, "/tf", 10)
         self.judged = self.create_publisher(Header, "referee/judged", 10)
@@ -99,9 +106,15 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.mask_ids[0] *= self.classes[0] not in ("soil", "floor", "turf")
 
     def on_nozzles(self, message: Nozzles) -> None:
-        stamp_s, now_s = (time_s - self.faults.clock_offset_s for time_s in (decoding.seconds(message.header.stamp), self.now_s()))
+        stamp_s, now_s = (
+            time_s - self.faults.clock_offset_s for time_s in (decoding.seconds(message.header.stamp), self.now_s())
+        )
         # Like a wheel command, it acts a frame after its image. One that answers no frame closes the valves at once.
-        acts_s = max(stamp_s + FRAME_PERIOD_S, now_s) if self.settings.realtime or not message.header.frame_id else stamp_s + FRAME_PERIOD_S
+        acts_s = (
+            max(stamp_s + FRAME_PERIOD_S, now_s)
+            if self.settings.realtime or not message.header.frame_id
+            else stamp_s + FRAME_PERIOD_S
+        )
         self.referee.spray.command(stamp_s, acts_s, decoding.pulses_from_message(message))
 
     def on_plan(self, message: PathMessage) -> None:
@@ -114,7 +127,9 @@ class RefereeNode(StageNode[RefereeSettings]):
     def on_status(self, status: DiagnosticStatus) -> None:
         if status.name == "arrived":
             self.referee.robot_says_arrived()
-        elif status.level == DiagnosticStatus.ERROR and self.referee.fault_s is None:  # After a fault, see that it stands.
+        elif (
+            status.level == DiagnosticStatus.ERROR and self.referee.fault_s is None
+        ):  # After a fault, see that it stands.
             self.referee.end(f"{status.name}: {status.message}")
 
     def on_mask(self, message: Image) -> None:
@@ -137,6 +152,8 @@ class RefereeNode(StageNode[RefereeSettings]):
                 self.odometry = {stamp_s: Pose2.from_transform(gazebo.transform(message.pose))}
             else:
                 self.labels[stamp_s] = cv2.LUT(self.optics.labels(gazebo.pixels(message)), self.label_ids)
+                if self.settings.scenario.keep_labels:
+                    write_image(self.out / "labels" / f"{name_of(stamp_s)}.png", self.labels[stamp_s])
                 if len(self.labels) > 20:
                     self.labels.popitem(last=False)
             if topic == self.clock_topic and round(stamp_s * 100) % 10 == 0:
@@ -156,7 +173,14 @@ class RefereeNode(StageNode[RefereeSettings]):
         if scenario.is_field:
             here_m = referee.pose.driven(*referee.velocity, stamp_s - referee.stamp_s).xy + self.fix_error()
             ((longitude, latitude),) = self.plane.to_degrees(here_m).tolist()
-            self.fixes.publish(NavSatFix(header=Header(stamp=head.stamp), longitude=longitude, latitude=latitude, status=NavSatStatus(status=2)))
+            self.fixes.publish(
+                NavSatFix(
+                    header=Header(stamp=head.stamp),
+                    longitude=longitude,
+                    latitude=latitude,
+                    status=NavSatStatus(status=2),
+                )
+            )
         if scenario.changing_light and round(stamp_s * 10) % 5 == 0:
             self.change_light(stamp_s)
         listening = self.cover.service_is_ready() if scenario.is_field else self.goals.get_subscription_count() > 1
@@ -178,8 +202,12 @@ class RefereeNode(StageNode[RefereeSettings]):
         if fault != "none" and referee.fault_s is None and under_way:
             referee.fault_s, self.faults.active = stamp_s, True
             if faults.needs_signals(fault):
-                self.signal(f"SIGKILL {fault[5:]}" if fault != "cpu-stall" else f"SIGSTOP {' '.join(faults.ROBOT_NODES)}")
-        elif fault == "cpu-stall" and math.isclose(stamp_s - (referee.fault_s or math.nan), faults.STALL_S, abs_tol=0.01):
+                self.signal(
+                    f"SIGKILL {fault[5:]}" if fault != "cpu-stall" else f"SIGSTOP {' '.join(faults.ROBOT_NODES)}"
+                )
+        elif fault == "cpu-stall" and math.isclose(
+            stamp_s - (referee.fault_s or math.nan), faults.STALL_S, abs_tol=0.01
+        ):
             self.signal(f"SIGCONT {' '.join(faults.ROBOT_NODES)}")
 
     def signal(self, order: str) -> None:

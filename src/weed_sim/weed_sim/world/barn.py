@@ -39,10 +39,14 @@ def read_cylinders(path: Path) -> Floats:
     for number, cells in rows:
         try:
             centres.append([float(cells[column]) for column in columns])
-            if not math.hypot(*centres[-1]) < MAX_REACH_M or any(cells[2 if header is None else len(lines[header][1]) :]):
+            if not math.hypot(*centres[-1]) < MAX_REACH_M or any(
+                cells[2 if header is None else len(lines[header][1]) :]
+            ):
                 raise ValueError
         except (ValueError, IndexError):
-            raise InputError(f"{path}, line {number}: write x,y in metres, within {MAX_REACH_M:g} m of the origin.") from None
+            raise InputError(
+                f"{path}, line {number}: write x,y in metres, within {MAX_REACH_M:g} m of the origin."
+            ) from None
     return np.array(centres)
 
 
@@ -61,7 +65,9 @@ def _shortest_m(centres: Floats, width_m: float) -> float | None:
     grid.cells[tuple(grid.to_cells(centres).T[::-1])] = BLOCKED
     costs = (grid.clearance_m() < CYLINDER_RADIUS_M + width_m / 2) * np.uint8(BLOCKED)
     try:
-        return GridPlanner(costs).plan(*map(tuple, grid.to_cells(np.array([START.xy, GOAL])))).length * grid.resolution_m
+        return (
+            GridPlanner(costs).plan(*map(tuple, grid.to_cells(np.array([START.xy, GOAL])))).length * grid.resolution_m
+        )
     except NoPathError:
         return None
 
@@ -85,5 +91,7 @@ def barn(scenario: Scenario, rng: np.random.Generator) -> Layout:
     path = Path(scenario.world)
     centres = read_cylinders(path) if scenario.world else _grow(rng)
     length_m = (scenario.world and _published_length_m(path)) or _shortest_m(centres, 0.33) or math.dist(START.xy, GOAL)
-    obstacles = [Obstacle("cylinder", Point(at).buffer(CYLINDER_RADIUS_M, 4), CYLINDER_HEIGHT_M, False) for at in centres]
+    obstacles = [
+        Obstacle("cylinder", Point(at).buffer(CYLINDER_RADIUS_M, 4), CYLINDER_HEIGHT_M, False) for at in centres
+    ]
     return Layout(("floor", "obstacle", "person"), START, GOAL, obstacles, [], reference_length_m=length_m)

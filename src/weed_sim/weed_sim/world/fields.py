@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from shapely import Point, Polygon, box
@@ -85,10 +86,12 @@ def field(scenario: Scenario, rng: np.random.Generator) -> Layout:
     weeds[:, 1] += centre(weeds[:, 0])
     along = np.linspace(0, length, math.ceil(length / 0.1) + 1)
     lane = np.column_stack([along, centre(along)])
-    area = Polygon(np.vstack([lane + np.array([0, low]), lane[::-1] + [0, high]]))
+    area = Polygon(np.vstack([lane + np.array([0, low]), lane[::-1] + np.array([0, high])]))
     boundary = box(-HEADLAND_M, area.bounds[1] - 1.5, length + HEADLAND_M, area.bounds[3] + 1.5)
     lines = [lane + np.array([0, offset]) for offset in offsets]
-    crops, crossings = _crops(rng, length, offsets, centre), _crossings(rng, scenario, centre)
+    crops = _crops(rng, length, offsets, centre)
+    # They walk on across all the rows, since one who stayed there for good would make the mission impossible.
+    crossings = [replace(each, length_m=each.length_m + high - low) for each in _crossings(rng, scenario, centre)]
     fence = [post for post in _fence(boundary) if all(post.shape.distance(c.line()) > 0.8 for c in crossings)]
     start = _start(rng, lane, 1.8)
     return Layout(CLASSES, start, lane[-1], fence, crossings, crops, weeds, None, lines, area, boundary)

@@ -108,7 +108,11 @@ def write_world(folder: Path, scenario: Scenario, layout: Layout, body: Body | N
         labels={name: index + 1 for index, name in enumerate(layout.classes)},
         boxes=[_collision_box(obstacle) for obstacle in layout.obstacles if obstacle.kind != "cylinder"],
         cylinders=[
-            {"pose": [*item.shape.centroid.coords[0], item.height_m / 2, 0, 0, 0], "radius": CYLINDER_RADIUS_M, "length": item.height_m}
+            {
+                "pose": [*item.shape.centroid.coords[0], item.height_m / 2, 0, 0, 0],
+                "radius": CYLINDER_RADIUS_M,
+                "length": item.height_m,
+            }
             for item in layout.obstacles
             if item.kind == "cylinder" and body
         ]

@@ -15,7 +15,10 @@ class LibraryNet(nn.Module):
         import segmentation_models_pytorch
 
         super().__init__()
-        name, weights = _LIBRARY_NAMES.get(spec.architecture, spec.architecture), "imagenet" if spec.pretrained else None
+        name, weights = (
+            _LIBRARY_NAMES.get(spec.architecture, spec.architecture),
+            "imagenet" if spec.pretrained else None,
+        )
         try:
             model = segmentation_models_pytorch.create_model(name, f"tu-{spec.encoder}", weights, classes=classes)
         except Exception as error:  # The hub's errors share no narrower base.

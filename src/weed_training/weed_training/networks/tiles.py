@@ -22,4 +22,6 @@ class TileNet(nn.Module):
         tiles = image.reshape(-1, 3, rows, side, columns, side).permute(0, 2, 4, 1, 3, 5).reshape(-1, 3, side, side)
         mid = self.encoder(tiles.contiguous(memory_format=torch.channels_last) if self.training else tiles)[-1]
         last = mid.mean((2, 3), keepdim=True)
-        return Outputs(self.head(last).reshape(-1, rows, columns, self.head.out_channels).permute(0, 3, 1, 2), mid, last)
+        return Outputs(
+            self.head(last).reshape(-1, rows, columns, self.head.out_channels).permute(0, 3, 1, 2), mid, last
+        )

@@ -42,7 +42,9 @@ class UNet(nn.Module):
         self.first = _double(3 + sees_blank, width)
         self.downs = nn.ModuleList((_InvertedResidual if light else _double)(*pair) for pair in pairs)
         self.ups = nn.ModuleList(nn.ConvTranspose2d(wide, narrow, 2, 2) for narrow, wide in pairs[::-1])
-        self.merges = nn.ModuleList(conv(wide, narrow, 3) if light else _double(wide, narrow) for narrow, wide in pairs[::-1])
+        self.merges = nn.ModuleList(
+            conv(wide, narrow, 3) if light else _double(wide, narrow) for narrow, wide in pairs[::-1]
+        )
         self.head = nn.Conv2d(width, classes, 1)
 
     def forward(self, rgb: Tensor) -> Outputs:

@@ -36,7 +36,10 @@ class WeederNode(StageNode[WeederSettings]):
 
     def process(self) -> None:
         where, message, weeder = self.where, self.waiting, self.weeder
-        if message is None or (pose := where.in_odom(where.base_frame, stamp_s := decoding.seconds(message.header.stamp))) is None:
+        if (
+            message is None
+            or (pose := where.in_odom(where.base_frame, stamp_s := decoding.seconds(message.header.stamp))) is None
+        ):
             return
         self.waiting, self.frames = None, self.frames + 1
         weeder.locate(where)

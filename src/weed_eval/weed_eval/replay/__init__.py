@@ -1,0 +1,1 @@
+"""Runs recordings through the stages that the nodes run, with no ROS."""

@@ -1,0 +1,262 @@
+"""Replays one recording. Frames are decoded and segmented side by side, and everything else happens in their order."""
+
+import os
+import shutil
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+from rich.progress import Progress
+
+from weed_core import config, images
+from weed_core.console import console
+from weed_core.errors import InputError
+from weed_core.files import prepare_output, write_json
+from weed_eval.jobs import run_jobs
+from weed_eval.pages import write_page
+from weed_eval.replay.chain import Chain, Replay, Step
+from weed_eval.replay.comparison import MASKS_FILE, Differences, MaskStore, read_baseline
+from weed_eval.replay.exports import BagFile, VideoFile
+from weed_eval.replay.observer import SMALL, Observer
+from weed_eval.replay.recording import Message, Recording, Shot
+from weed_eval.replay.truth import Truth
+from weed_eval.strip import GRID_LEGEND
+from weed_perception.frame_check import FrameCheck
+from weed_perception.model_info import SHIPPED_MODELS
+from weed_perception.vision import Vision
+
+OUTPUTS = ("result.json", "report.html", MASKS_FILE, "replay.mp4", "replay", "field.db")
+MAX_WORKERS = 8
+_TRUTH_WAIT_FRAMES = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    """`settings` are dotted keys, on top of the robot's settings in the bag."""
+
+    models: Sequence[str] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    topics: Mapping[str, str] = field(default_factory=dict)
+    goal: tuple[float, float] | None = None
+    truth: Path | None = None
+    baseline: Path | None = None
+    video: bool = False
+    mcap: bool = False
+    overwrite: bool = False
+    workers: int = 0
+
+
+def settings_for(recording: Recording, dotted: Mapping[str, Any]) -> Replay:
+    stored = recording.settings()
+    flat = config.flatten(stored)
+    for key in ("model", "plant_model", "camera.file"):
+        name = str(flat.get(key, ""))
+        if name and key not in dotted and not (Path(name).is_file() or (SHIPPED_MODELS / f"{name}.onnx").exists()):
+            option = {"model": "--model", "camera.file": "--camera"}.get(key, f"--set {key}=FILE")
+            raise InputError(f"{recording.path} was recorded with {name}, which is not on this machine. Give {option}.")
+    rectified = {"camera.rectified": True} if "image_rect" in recording.topics.get("image", "") else {}
+    values = config.with_dotted(stored, {**rectified, "treatment.log": "", **dotted})
+    return config.validate(Replay, values, "The settings")
+
+
+def left_out(chain: Chain, recording: Recording) -> list[str]:
+    if not recording.frames and recording.bag:
+        return [f"{recording.path} has no camera images, so its messages were only counted."]
+    camera, notes = (
+        chain.settings.camera,
+        [f"{count or 'All'} frames have no grid. {why}" for why, count in chain.problems.items()],
+    )
+    if not (camera.file or "camera_info" in chain.roles):
+        notes.append("There are no grids or plans, for want of a calibration. Give --camera FILE.")
+    elif not (camera.mount or chain.roles & {"tf", "tf_static"}):
+        notes.append(
+            "There are no grids or plans, for want of the camera's pose. "
+            "Give --robot, or --set camera.mount=[x,y,z,roll,pitch,yaw]."
+        )
+    elif chain.maps and not (chain.has_odometry or chain.where.moves):
+        notes.append("There is no odometry, so each grid is from one frame and there is no stitched map.")
+    return notes
+
+
+class _Replayer:
+    def __init__(self, recording: Recording, out: Path, options: Options) -> None:
+        self.recording, self.out, self.options = recording, out, options
+        first = settings_for(
+            recording, {**options.settings, **({"model": options.models[0]} if options.models else {})}
+        )
+        self.settings = [first.model_copy(update={"model": name}) for name in options.models or [first.model]]
+        self.visions, self.truth = [Vision(settings) for settings in self.settings], Truth(options.truth)
+        self.baseline: dict[str, Any] | None = None
+        self.stored: MaskStore | None = None
+        if options.baseline:
+            self.baseline, self.stored = read_baseline(options.baseline)
+        if options.baseline and out.resolve() in (options.baseline.resolve(), options.baseline.resolve().parent):
+            raise InputError("The results would replace their own baseline. Choose another --out.")
+        if recording.path.resolve().is_relative_to((out / "replay").resolve()):
+            raise InputError(f"{recording.path} lies where the results go. Choose another --out.")
+        first.camera.lens()
+        prepare_output(out, OUTPUTS, options.overwrite)
+        for stale in map(out.joinpath, OUTPUTS):
+            shutil.rmtree(stale) if stale.is_dir() else stale.unlink(missing_ok=True)
+        self.settings[0] = Replay(**config.with_dotted(first.model_dump(), {"treatment.log": str(out / "field.db")}))
+        roles = {*recording.topics, *(item.role for item in recording.opening)} if recording.frames else set()
+        self.chains = [
+            Chain(s, v.classes, roles, options.goal) for s, v in zip(self.settings, self.visions, strict=True)
+        ]
+        moves = bool(roles & {"odom", "tf"})
+        self.observers = [Observer(vision.classes, first.body, recording.frames, moves) for vision in self.visions]
+        compared = [vision.classes for vision in self.visions] + ([self.baseline["classes"]] if self.baseline else [])
+        self.differences = Differences(compared) if len(compared) > 1 else None
+        self.store, self.check, self.unreadable = MaskStore(out, True), FrameCheck(), list[str]()
+        self.video = VideoFile(out / "replay.mp4") if options.video else None
+        self.bag = BagFile(out / "replay", self.observers[0].colours) if options.mcap else None
+        self._finished: list[deque[Step]] = [deque() for _ in self.chains]
+
+    def segment(self, shot: Shot) -> list[Step]:
+        began_s, rgb, steps = time.perf_counter(), shot.pixels(), []
+        decode_ms = (time.perf_counter() - began_s) * 1e3
+        for vision in self.visions:
+            began_s, masks = time.perf_counter(), vision(rgb)
+            times_ms = {"decode": decode_ms, "segment": (time.perf_counter() - began_s) * 1e3}
+            steps.append(Step(shot.name, shot.stamp_s, shot.frame_id, rgb, *masks, times_ms))
+        return steps
+
+    def take(self, event: Message | Future[list[Step]]) -> None:
+        try:
+            if isinstance(event, Future):
+                steps = event.result()
+                self._compare(steps)
+                fault = self.check.fault(steps[0].rgb)
+                for index, (chain, step) in enumerate(zip(self.chains, steps, strict=True)):
+                    step.fault = fault
+                    self._observe(index, chain.add(step))
+            elif event.role == "truth":
+                self.truth.hear(event.record.decode())
+            elif self.chains[0].maps:
+                message = event.record.decode()
+                for index, chain in enumerate(self.chains):
+                    chain.hear(event.role, message)
+                    self._observe(index, chain.done())
+        except InputError as error:
+            self.unreadable += [str(error)][: 10 - len(self.unreadable)]
+
+    def _compare(self, steps: Sequence[Step]) -> None:
+        small = [images.resize_mask(step.mask, SMALL) for step in steps]
+        self.store.put(steps[0].name, small[0])
+        earlier = [self.stored.get(steps[0].name)] if self.stored else []
+        if self.differences and all(mask is not None for mask in earlier):
+            self.differences.add(steps[0], [*small, *(mask for mask in earlier if mask is not None)])
+
+    def _observe(self, index: int, steps: Iterator[Step], flush: bool = False) -> None:
+        """A label may be recorded a little after its frame."""
+        waiting, observer = self._finished[index], self.observers[index]
+        waiting += steps
+        while len(waiting) > _TRUTH_WAIT_FRAMES * ("truth" in self.recording.topics and not flush):
+            step = waiting.popleft()
+            observer.add(step, images.resize_mask(step.mask, SMALL), self.truth.of(step.name, observer.classes))
+            if self.video and not index:
+                self.video.add(observer.strip(step))
+            if self.bag and not index:
+                self.bag.add(step)
+
+    def finish(self) -> None:
+        for index, chain in enumerate(self.chains):
+            self._observe(index, chain.done(flush=True), flush=True)
+        for opened in (self.video, self.bag, self.store, self.chains[0].weeder):
+            if opened:
+                opened.close()
+
+
+def replay(path: Path, out: Path, options: Options) -> dict[str, Any]:
+    """Write result.json and report.html, and return the first."""
+    recording = Recording(path, options.topics)
+    run, workers = _Replayer(recording, out, options), options.workers or min(MAX_WORKERS, len(os.sched_getaffinity(0)))
+    cv2.setNumThreads(1)
+    queue: deque[Message | Future[list[Step]]] = deque(item for item in recording.opening if item.role == "tf_static")
+    began_s, running = time.perf_counter(), 0
+    with (
+        ThreadPoolExecutor(workers) as pool,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+    ):
+        task = progress.add_task(f"Replaying {path.name}".replace("[", "("), total=recording.frames)
+        for event in recording.events() if recording.frames or not recording.bag else ():
+            queue.append(pool.submit(run.segment, event) if isinstance(event, Shot) else event)
+            running += isinstance(event, Shot)
+            while queue and (running > 2 * workers or len(queue) > 1000):
+                if isinstance(queue[0], Future):
+                    running -= 1
+                    progress.advance(task)
+                run.take(queue.popleft())
+        for waiting in queue:
+            run.take(waiting)
+    run.finish()
+    if not recording.bag and not run.observers[0].frames:
+        raise InputError(" ".join([*recording.notes, *run.unreadable]))
+    return _publish(run, time.perf_counter() - began_s)
+
+
+def _replay_job(path: Path, out: Path, options: Options) -> dict[str, Any]:
+    try:
+        return replay(path, out, options)
+    except InputError as error:
+        return {"recording": str(path), "error": str(error)}
+
+
+def replay_all(paths: Sequence[Path], out: Path, options: Options, jobs: int, ray: str) -> list[dict[str, Any]]:
+    """Several recordings each get a folder in `out`, and one that cannot be read does not stop the others."""
+    if len(paths) == 1:
+        return [replay(paths[0], out, options)]
+    common = Path(os.path.commonpath([path.resolve().parent for path in paths]))
+    names = ["-".join(path.resolve().relative_to(common).parts) for path in paths]
+    if len(set(names)) < len(names):
+        raise InputError("Two of the recordings have the same name.")
+    each = [
+        replace(options, baseline=options.baseline and options.baseline / name, workers=int(jobs > 1)) for name in names
+    ]
+    return list(
+        run_jobs(_replay_job, list(zip(paths, map(out.joinpath, names), each, strict=True)), jobs, ray, "Replaying")
+    )
+
+
+def _publish(run: _Replayer, seconds: float) -> dict[str, Any]:
+    recording, first = run.recording, run.observers[0]
+    models = [
+        {"model": settings.model, **observer.summary()}
+        for settings, observer in zip(run.settings, run.observers, strict=True)
+    ]
+    notes = [*recording.notes, *run.unreadable, *left_out(run.chains[0], recording)]
+    if first.untrusted:
+        notes.append(f"{first.untrusted} frames are black, white, blank or frozen, so they were not mapped.")
+    if run.options.truth and not first.scores.images:
+        notes.append(f"No mask in {run.options.truth} is named after a frame.")
+    result = {
+        "recording": str(recording.path),
+        "out": str(run.out),
+        "messages": dict(recording.bag.counts) if recording.bag else {},
+        "topics": recording.topics,
+        **models[0],
+        "frames_per_s": first.frames / seconds,
+        "duration_s": first.timing.elapsed_s,
+        **first.timing.counts,
+        "timing_faults": first.timing.events,
+        "difference": run.differences.mean if run.differences else None,
+        "models": models + ([run.baseline] if run.baseline else []),
+        "notes": notes,
+    }
+    write_page(
+        run.out / "report.html",
+        Path(__file__).parents[1] / "templates" / "replay.html.jinja",
+        result=result,
+        frames=first.pictures,
+        stitched=first.map_picture(),
+        worst=run.differences.worst() if run.differences else [],
+        class_legend={name: tuple(first.colours[index].tolist()) for index, name in enumerate(first.classes)},
+        grid_legend=GRID_LEGEND,
+    )
+    write_json(run.out / "result.json", result)
+    return result

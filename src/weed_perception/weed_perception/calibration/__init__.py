@@ -1,0 +1,1 @@
+"""Finds the lens, and where the camera sits on the robot, from views of a printed board."""

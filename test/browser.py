@@ -1,0 +1,23 @@
+"""Opens a page in a real browser."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@contextlib.contextmanager
+def opened(page):
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not shutil.which("geckodriver"):
+        pytest.skip("needs Firefox and geckodriver")
+    options = webdriver.FirefoxOptions()
+    options.add_argument("-headless")
+    options.binary_location = str(Path(shutil.which("firefox")).resolve())
+    options.set_preference("network.dns.disabled", True)  # The page needs no network, and the browser gets none.
+    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    with webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver"), env=environment)) as browser:
+        browser.get(page.as_uri())
+        yield browser

@@ -1,0 +1,88 @@
+"""The field, BARN, faults, sweeps and the robot file, in Gazebo."""
+
+import json
+import time
+
+import pytest
+import rclpy
+import yaml
+from rclpy.executors import SingleThreadedExecutor
+from std_srvs.srv import SetBool
+
+from helpers import weed
+from weed_bringup.robot import load_robot, prepare_robot
+from weed_bringup.runner import node_command
+from weed_bringup.simulation import prepare_simulation
+from weed_core import processes
+
+
+def sim(scenario, out, *settings, options=()):
+    run = weed("sim", scenario, "--out", out, "--json", *options, *(f"--set={each}" for each in settings))
+    assert run.returncode == 0, run.stdout + run.stderr
+    return json.loads(run.stdout)
+
+
+def test_a_field_is_covered_treated_mapped_and_replayed(tmp_path):
+    result = sim("field", tmp_path / "run", "seed=0", "row_length_m=4", "rows=4", "people=0")
+    assert (result["rows_covered"], result["crop_contacts"]) == (4, 0)
+    assert result["cross_track_rms_m"] < 0.02
+    assert result["weeds_treated"] >= 0.85 * result["weeds_total"] > 10
+    assert result["crop_sprayed_fraction"] < 0.01
+    assert result["ground_sprayed_fraction"] < 0.05
+    assert weed("replay", tmp_path / "run" / "bag", "--out", tmp_path / "again").returncode == 0
+    live, replayed = (
+        json.loads(
+            weed("field", "export", tmp_path / name / "field.db", "--out", tmp_path / name / "map", "--json").stdout
+        )
+        for name in ("run", "again")
+    )
+    assert (live["frame"], live["herbicide_saved_fraction"] > 0.9) == ("WGS 84", True)
+    assert replayed["states"]["treated"] == pytest.approx(live["states"]["treated"], abs=2)
+
+
+@pytest.mark.parametrize("fault", ["frozen-frames", "kill-safety"])
+def test_a_fault_stops_the_wheels_within_half_a_second(tmp_path, fault):
+    result = sim("rows", tmp_path, "row_length_m=6", "people=0", options=["--fault", fault])
+    assert (result["reason"], result["stop_delay_s"] <= 0.5) == ("stopped safely", True)
+
+
+def test_a_sweep_of_barn_worlds_gives_one_table_and_resumes(tmp_path):
+    summary = sim("barn", tmp_path, options=["--seeds", "1-2", "--jobs", "2"])
+    assert summary["table"]["success"]["low"] == pytest.approx(0.342, abs=1e-3)  # Wilson's bound for 2 of 2.
+    assert summary["table"]["score"]["mean"] > 0.3
+    assert not list(tmp_path.glob("*/bag"))
+    written = [path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")]
+    assert sim("barn", tmp_path, options=["--seeds", "1-2"])["table"] == summary["table"]
+    assert [path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")] == written
+
+
+def test_a_robot_file_drives_hardware_with_other_names_once_it_is_armed(tmp_path):
+    topics = {"image": "front/image", "camera_info": "front/info", "odom": "wheels/odom", "cmd_vel": "wheels/cmd"}
+    settings = {"namespace": "rover", "topics": topics, "twist_stamped": True, "area_closed": True}
+    (tmp_path / "rover.yaml").write_text(yaml.safe_dump(settings | {"body": {"max_speed_mps": 0.8}}))
+    robot = load_robot(str(tmp_path / "rover.yaml"))
+    hardware = prepare_simulation("rows", 7, ["row_length_m=3", "people=0"], tmp_path / "sim", hardware=robot)
+    nodes = prepare_robot(robot, tmp_path / "robot", record=True, sim_time=True).nodes
+    commands = hardware.programs | {node.name: node_command(node) for node in [*nodes, *hardware.nodes]}
+    (tmp_path / "sim" / "logs").mkdir()
+    children = {
+        name: processes.start(command, tmp_path / f"{name}.log", hardware.environment)
+        for name, command in commands.items()
+    }
+    context = rclpy.Context()
+    rclpy.init(context=context)
+    try:
+        node = rclpy.create_node("operator", context=context)
+        arm = node.create_client(SetBool, "/rover/arm")
+        assert arm.wait_for_service(60)
+        time.sleep(0.5)
+        reply = arm.call_async(SetBool.Request(data=True))
+        rclpy.spin_until_future_complete(node, reply, SingleThreadedExecutor(context=context), 30)
+        assert reply.result().success
+        children["referee"].wait(300)
+    finally:
+        processes.stop(list(children.values()))
+        context.shutdown()
+    assert json.loads((tmp_path / "sim" / "result.json").read_text())["success"]
+    replayed = json.loads(weed("replay", tmp_path / "robot" / "bag", "--out", tmp_path / "replay", "--json").stdout)
+    assert (replayed["topics"]["image"], replayed["frames"] > 30, replayed["notes"]) == ("/rover/front/image", True, [])

@@ -1,0 +1,62 @@
+import numpy as np
+import onnxruntime
+import pytest
+
+from helpers import CLASSES, LENS, MOUNT, OBSTACLE, colour_model, scene
+from weed_core.decoding import Scan
+from weed_core.errors import InputError
+from weed_core.geometry import Pose2, rigid
+from weed_core.grid import BLOCKED, FREE
+from weed_core.robot import Body
+from weed_perception import Segmenter
+from weed_perception.mapper import Mapper, Mapping
+from weed_perception.providers import engine_folder
+
+ANGLES = np.linspace(-1.5, 1.5, 600)
+
+
+def mapped(classes, things, scanned):
+    """The lidar sees a post at 2 m, 0.5 rad to the left, which the camera does not."""
+    mapper, hits = Mapper(Mapping(scan=scanned), Body(), classes), np.abs(ANGLES - 0.5) < 0.05
+    ends_m = np.where(hits, 2.0, 6.0)[:, None] * np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+    for frame in range(8):
+        if scanned:
+            mapper.add_scan(Scan(frame / 10, "lidar", ends_m, hits), np.eye(4), Pose2())
+        grid = mapper.update(scene(None, things), frame / 10, LENS, MOUNT, Pose2()).grid
+    return grid
+
+
+def blocked_near(grid, point):
+    return (grid.at(np.add(point, np.mgrid[-2:3, -2:3].reshape(2, -1).T * 0.05)) == BLOCKED).any()
+
+
+def test_either_sensor_blocks_and_neither_clears_the_others_obstacle():
+    grid = mapped(CLASSES, [(OBSTACLE, 1.6, -0.6, 0.1, 0.15)], scanned=True)
+    assert blocked_near(grid, (1.5, -0.56))
+    assert blocked_near(grid, (2 * np.cos(0.5), 2 * np.sin(0.5)))
+
+
+@pytest.mark.parametrize("scanned", [False, True])
+def test_a_model_that_knows_no_obstacles_frees_no_ground_by_itself(scanned):
+    assert (mapped(CLASSES[:3], [], scanned).at(np.array([[1.5, -0.5]]))[0] == FREE) == scanned
+
+
+@pytest.mark.parametrize("pitch", [-0.052, 0.052])
+def test_an_obstacle_stays_in_place_while_the_robot_pitches(monkeypatch, pitch):
+    tilt, mapper = rigid((0, 0, 0), (0, pitch, 0)), Mapper(Mapping(), Body(), CLASSES)
+    monkeypatch.setattr("helpers.MOUNT", tilt @ MOUNT)
+    for frame in range(8):
+        grid = mapper.update(scene(None, [(OBSTACLE, 2.3, 0, 0.1, 0.8)]), frame / 10, LENS, MOUNT, Pose2(), tilt).grid
+    assert grid.to_world(np.argwhere(grid.cells == BLOCKED)[:, ::-1])[:, 0].min() == pytest.approx(2.2, abs=0.05)
+
+
+@pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="has a GPU provider")
+@pytest.mark.parametrize("provider", ["cuda", "tensorrt"])
+def test_a_missing_provider_is_an_error(provider):
+    with pytest.raises(InputError, match=f"{provider} is not installed"):
+        Segmenter("field", provider=provider)
+
+
+def test_an_engine_is_not_shared_between_models_or_machines(tmp_path):
+    first, second = colour_model(tmp_path / "a.onnx"), colour_model(tmp_path / "b.onnx", size=(64, 48))
+    assert len({engine_folder(model, gpu) for model in (first, first, second) for gpu in ("Orin", "TX2")}) == 4
