@@ -5,6 +5,7 @@ import shlex
 from weed_bringup.launching import actions, describe
 from weed_bringup.simulation import load_mission, prepare_simulation
 from weed_core.errors import InputError
+from weed_sim.faults import needs_signals
 
 ARGUMENTS = {
     "scenario": ("rows", "field, rows, hall, hall-crossing, barn, turf, or a YAML file."),
@@ -17,7 +18,7 @@ ARGUMENTS = {
 
 def start(given):
     overrides = shlex.split(given["set"]) + ([f"seed={given['seed']}"] if given["seed"] else [])
-    if (fault := load_mission(given["scenario"], None, overrides).fault).startswith(("kill-", "cpu-")):
+    if needs_signals(fault := load_mission(given["scenario"], None, overrides).fault):
         raise InputError(f"The fault {fault} signals processes, which only `weed sim` does.")
     flags = {name: given[name] for name in ("realtime", "gui", "overwrite")}
     return actions(prepare_simulation(given["scenario"], None, overrides, given["out"], **flags))

@@ -33,22 +33,25 @@ build_once() {
     exec 9>&-
 }
 
+# conda_command ARGUMENTS: run whichever conda front end is installed.
+conda_command() {
+    local front_end
+    front_end=$(type -P micromamba mamba conda | head -n 1) || true
+    front_end=${front_end:-${MAMBA_EXE:-${CONDA_EXE:-}}}
+    [ -n "$front_end" ] || fail "No micromamba, mamba or conda found. Install one: https://mamba.readthedocs.io"
+    PYTHONNOUSERSITE=1 CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$front_end" "$@"
+}
+
 build_conda_environment() {
     # From a copy, since the front ends write a temporary file beside the specification.
     cp "$root/environment.yml" "$prefix.yml"
-    PYTHONNOUSERSITE=1 CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-        "$front_end" env create --prefix "$prefix" --file "$prefix.yml"
+    conda_command env create --prefix "$prefix" --file "$prefix.yml"
     # The ROS wheels' CMake files name the machine that built them.
     grep -rlZ /opt/python/cp311-cp311 "$prefix"/share/*/cmake | xargs -0 sed -i "s|/opt/python/cp311-cp311|$prefix|g"
 }
 
 use_conda_environment() {
     prefix=$cache/env-$(digest <"$root/environment.yml")
-    if [ ! -e "$prefix/.complete" ]; then
-        front_end=$(type -P micromamba mamba conda | head -n 1) || true
-        front_end=${front_end:-${MAMBA_EXE:-${CONDA_EXE:-}}}
-        [ -n "$front_end" ] || fail "No micromamba, mamba or conda found. Install one: https://mamba.readthedocs.io"
-    fi
     build_once "$prefix" "$prefix/.complete" "the environment (7 GB, a few minutes)" build_conda_environment
     export CONDA_PREFIX=$prefix PATH=$prefix/bin:$PATH AMENT_PREFIX_PATH=$prefix CMAKE_PREFIX_PATH=$prefix
     export OGRE2_RESOURCE_PATH=$prefix/lib/OGRE-Next PYTHONNOUSERSITE=1

@@ -11,4 +11,4 @@ student:
   muon_rate: 0.006
   learning_rate: 0.003
   encoder_rate_factor: 0.1
-  steps: 4100
+  steps: 5700

@@ -16,7 +16,9 @@ RGB = blocks(64, 48)[0]
 
 def message(pixels, encoding, padding=0):
     rows = np.pad(pixels.reshape(len(pixels), -1), ((0, 0), (0, padding)))
-    return SimpleNamespace(height=48, width=64, encoding=encoding, step=rows.shape[1], data=rows.tobytes())
+    return SimpleNamespace(
+        height=48, width=64, encoding=encoding, is_bigendian=0, step=rows.shape[1], data=rows.tobytes()
+    )
 
 
 @pytest.mark.parametrize("padding", [0, 7])

@@ -157,7 +157,7 @@ def test_tile_classifiers_learn_from_boxes_and_score_on_class_folders(tmp_path, 
 
 
 def test_the_vit_detector_learns_several_boxes_an_image(tmp_path):
-    both = {"width": 32, "steps": 150, "batch_size": 8, "augment": "turns", "erase": 0}
+    both = {"width": 32, "steps": 250, "batch_size": 8, "augment": "turns", "erase": 0}
     small = {"teacher__encoder": "test_resnet", "student__encoder_rate_factor": 0, "student__learning_rate": 0.005}
     recipe = recipe_with("vit-detector", both, input_size=[64, 64], distillation__baseline=False, **small)
     data = write_boxes(tmp_path / "data", 60)

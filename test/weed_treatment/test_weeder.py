@@ -25,13 +25,15 @@ def make(log=""):
     return Weeder(WeederSettings(body=body, boom=boom, treatment=Treatment(log=str(log), margin_m=0.0)))
 
 
-def drive(weeder, plants=(WEED,), speed_at=lambda _: 1.0, turn=0.0, inhibited="", frames=60, origin=None):
+def drive(
+    weeder, plants=(WEED,), speed_at=lambda _: 1.0, turn=0.0, inhibited="", frames=60, origin=None, start=None, from_s=0
+):
     """Return each pulse as (nozzle, start, end), and the pose at each millisecond."""
-    poses, opened = [Pose2()], []
+    poses, opened = [start or Pose2()], []
     for step in range(frames * 100 + 400):
         poses.append(poses[-1].driven(speed_at(step / 1000), turn, 0.001))
     for frame in range(frames):
-        pose, stamp_s = poses[frame * 100], frame / 10
+        pose, stamp_s = poses[frame * 100], from_s + frame / 10
         if origin:
             weeder.earth.add(pose.xy, origin[0], origin[1] + pose.x / 111_200)
         seen = [plant for plant in plants if 0.5 < pose.inverse().apply(plant.position_m)[0] < 3.5]
@@ -68,6 +70,13 @@ def test_a_weed_seen_in_thirty_frames_is_one_target_and_one_on_a_crop_is_skipped
     weeder = make()
     opened, _ = drive(weeder, [WEED, Plant(np.array([4.0, -0.1]), 0.02, np.array([[4.0, -0.11]]))])
     assert (states(weeder), set(opened[:, 0])) == (["treated", "near_crop"], {7})
+
+
+def test_a_weed_beside_the_boom_is_treated_on_the_next_pass():
+    weeder, plant = make(), Plant(np.array([3.6, 0.5]), 0.02, NO_CROP)
+    assert not len(drive(weeder, [plant], frames=45)[0])
+    assert len(drive(weeder, [plant], start=Pose2(5.5, 0.5, np.pi), from_s=5)[0])
+    assert states(weeder) == ["treated"]
 
 
 def test_a_killed_mission_resumes_and_treats_nothing_twice(tmp_path):

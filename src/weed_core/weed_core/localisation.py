@@ -11,6 +11,7 @@ from weed_core.poses import MAX_GAP_S, PoseBuffer
 from weed_core.robot import STOP
 
 JUMP_M, JUMP_RAD = 0.3, 0.35
+IMU_WAIT_S = 0.15
 _BASES = ("base_footprint", "base_link")
 
 
@@ -38,6 +39,10 @@ class Localisation:
                 return base_from_imu[:3, :3] @ level_from_imu[2, :3]
         odom_from_base = self.poses.lookup(self.odom_frame, self.base_frame, stamp_s)
         return None if odom_from_base is None else odom_from_base[2, :3]
+
+    def awaits_imu(self, stamp_s: float) -> bool:
+        """Say whether a live IMU has yet to report on that moment."""
+        return 1e-6 < stamp_s - self._imu_s < IMU_WAIT_S
 
     def follow_transforms(self) -> None:
         """For a recording with no odometry topic: take the pose from TF, if that has the usual frames."""

@@ -117,6 +117,8 @@ class Feed:
             return
         while self._frames:
             frame = self._frames[0]
+            if len(self._frames) == 1 and not flush and self.where.awaits_imu(frame.stamp_s - self.camera.delay_s):
+                return
             overtaken = self._newest_only and len(self._frames) > 1 and not self._lacks(self._frames[1])
             expired = flush or abs(self._frames[-1].stamp_s - frame.stamp_s) > self.wait_s or len(self._frames) > 100
             if (lack := self._lacks(frame)) and not (expired or overtaken):

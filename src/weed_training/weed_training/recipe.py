@@ -28,7 +28,7 @@ _TASKS = {"tiles": "tiles", "detector": "boxes"}
 class Shape(Config):
     """What a network is made of."""
 
-    architecture: Architecture = Field("patch", description="See the table of networks in the training guide.")
+    architecture: Architecture = Field("patch", description="The kind of network: see [Papers](papers.md#networks).")
     encoder: str = Field("", description="A timm model name.")
     half_resolution_context: bool = Field(False, description="Give the encoder the image at half size.")
     width: int = Field(32, ge=8, le=512, description="Channels of the decoder; in a U-Net, of its first level.")
@@ -83,7 +83,7 @@ class Network(Shape):
 class Distillation(Config):
     """How the student learns from the teacher."""
 
-    method: Method = Field("soft-targets", description="See the table of methods in the training guide.")
+    method: Method = Field("soft-targets", description="See [Papers](papers.md#distillation-methods).")
     weight: float = Field(1.0, ge=0, le=100, description="Weight of that loss. At 0, the teacher only labels photos.")
     label_weight: float = Field(1.0, ge=0, le=100, description="Weight of the loss against the labels beside it.")
     temperature: float = Field(2.0, ge=1, le=20, description="Softens both networks' probabilities.")

@@ -93,8 +93,12 @@ class Targets:
         for index, target in enumerate(self.near):
             target.misses += bool(in_view[index]) and index not in seen
         # A flicker in the mask that never came back must not pile up while the robot stands.
+        # One that was passed untreated, such as beside the boom, gets a new chance on the next pass.
         gone = [
-            far[i] or (not target.id and target.misses > 20 * target.sightings) for i, target in enumerate(self.near)
+            far[i]
+            or (not target.id and (target.passed or target.misses > 20 * target.sightings))
+            or target.state in (State.MISSED, State.NEAR_CROP)
+            for i, target in enumerate(self.near)
         ]
         left = [target for target, is_gone in zip(self.near, gone, strict=True) if is_gone]
         self.near = [target for target, is_gone in zip(self.near, gone, strict=True) if not is_gone]

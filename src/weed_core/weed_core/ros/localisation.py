@@ -17,7 +17,7 @@ TF_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def follow(node: Node, on_update: Callable[[], None] = lambda: None, imu: bool = False) -> Localisation:
-    """`on_update` runs after every new transform."""
+    """`on_update` runs after every message."""
     where = Localisation()
 
     def deliver(add: Callable[[Any], object], message: Any) -> None:
@@ -25,7 +25,7 @@ def follow(node: Node, on_update: Callable[[], None] = lambda: None, imu: bool =
         on_update()
 
     if imu:
-        node.create_subscription(Imu, "imu", where.add_imu, SENSOR)
+        node.create_subscription(Imu, "imu", partial(deliver, where.add_imu), SENSOR)
     node.create_subscription(Odometry, "odom", partial(deliver, where.add_odometry), SENSOR)
     for topic, static, qos in (("/tf", False, SENSOR), ("/tf_static", True, TF_STATIC)):
         node.create_subscription(TFMessage, topic, partial(deliver, partial(where.add_transforms, static=static)), qos)

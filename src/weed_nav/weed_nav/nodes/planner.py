@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path as FilePath
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatusfrom functools import partial
-
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from sensor_msgs.msg import NavSatFix
