@@ -28,8 +28,8 @@ def ground(*boxes, value=BLOCKED):
 class Trip:
     """`goal` is a position or a task. `grid` may be a function of the pose."""
 
-    def __init__(self, grid, goal, start=None, people=lambda _: [], known_map=None, seconds=40, body=BODY):
-        self.navigator, gate = Navigator(Planning(), body), SafetyGate(Safety(armed=True), body)
+    def __init__(self, grid, goal, start=None, people=lambda _: [], known_map=None, seconds=40, body=BODY, **planning):
+        self.navigator, gate = Navigator(Planning(**planning), body), SafetyGate(Safety(armed=True), body)
         self.navigator.start(
             GoThrough(self.navigator.router, np.array([goal], float)) if isinstance(goal, tuple) else goal
         )

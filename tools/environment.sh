@@ -73,7 +73,9 @@ build_venv() {
 use_installed_ros() {
     prefix=$cache/venv-$ROS_DISTRO-$(digest <"$root/requirements.txt")
     build_once "$prefix" "$prefix/.complete" "a virtual environment beside ROS $ROS_DISTRO" build_venv
-    export PATH=$prefix/bin:$PATH
+    # ros2 runs on the system's Python, and the launch files need what pip installed.
+    PYTHONPATH=$(echo "$prefix"/lib/python3.*/site-packages)${PYTHONPATH:+:$PYTHONPATH}
+    export PATH=$prefix/bin:$PATH PYTHONPATH
     sources=("$root/src")
 }
 

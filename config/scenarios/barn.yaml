@@ -23,6 +23,7 @@ planning:
   risk_zone_m: 0.6
   unknown_cost: 10
   margin_m: 0.04
+  camera_margin_m: 0.02
   max_swerve_m: 0.3
   max_steering_radps: 3.0
   replan_frames: 2

@@ -1,6 +1,7 @@
 """Nav2's actions from a plain client, the operator's override and the doctor, against the real nodes."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -117,3 +118,13 @@ def test_the_doctor_finds_each_fault_and_none_on_a_healthy_robot(make_rig):
     assert "twist_stamped to true" in found["cmd_vel"]
     assert "area_closed" in found["arming"]
     assert "latency" in found
+
+
+def test_calibration_listens_to_a_live_camera(make_rig, tmp_path):
+    rig = make_rig()
+    live = ["--live", f"{rig.namespace}/camera/image_raw", "--seconds", "1", "--out", str(tmp_path / "camera.yaml")]
+    with subprocess.Popen(
+        [sys.executable, "-m", "weed_bringup", "calibrate", "camera", *live], stderr=subprocess.PIPE
+    ) as run:
+        rig.tick_until(lambda: run.poll() is not None)
+        assert re.search(rb"No 9x6 board shows in [1-9]\d* images", run.stderr.read())

@@ -1,19 +1,13 @@
 """The field, BARN, faults, sweeps and the robot file, in Gazebo."""
 
 import json
-import time
 
 import pytest
-import rclpy
-import yaml
-from rclpy.executors import SingleThreadedExecutor
-from std_srvs.srv import SetBool
 
+from hardware import ROVER, drive_rover
 from helpers import weed
 from weed_bringup.robot import load_robot, prepare_robot
 from weed_bringup.runner import node_command
-from weed_bringup.simulation import prepare_simulation
-from weed_core import processes
 
 
 def sim(scenario, out, *settings, options=()):
@@ -57,32 +51,10 @@ def test_a_sweep_of_barn_worlds_gives_one_table_and_resumes(tmp_path):
 
 
 def test_a_robot_file_drives_hardware_with_other_names_once_it_is_armed(tmp_path):
-    topics = {"image": "front/image", "camera_info": "front/info", "odom": "wheels/odom", "cmd_vel": "wheels/cmd"}
-    settings = {"namespace": "rover", "topics": topics, "twist_stamped": True, "area_closed": True}
-    (tmp_path / "rover.yaml").write_text(yaml.safe_dump(settings | {"body": {"max_speed_mps": 0.8}}))
-    robot = load_robot(str(tmp_path / "rover.yaml"))
-    hardware = prepare_simulation("rows", 7, ["row_length_m=3", "people=0"], tmp_path / "sim", hardware=robot)
-    nodes = prepare_robot(robot, tmp_path / "robot", record=True, sim_time=True).nodes
-    commands = hardware.programs | {node.name: node_command(node) for node in [*nodes, *hardware.nodes]}
-    (tmp_path / "sim" / "logs").mkdir()
-    children = {
-        name: processes.start(command, tmp_path / f"{name}.log", hardware.environment)
-        for name, command in commands.items()
-    }
-    context = rclpy.Context()
-    rclpy.init(context=context)
-    try:
-        node = rclpy.create_node("operator", context=context)
-        arm = node.create_client(SetBool, "/rover/arm")
-        assert arm.wait_for_service(60)
-        time.sleep(0.5)
-        reply = arm.call_async(SetBool.Request(data=True))
-        rclpy.spin_until_future_complete(node, reply, SingleThreadedExecutor(context=context), 30)
-        assert reply.result().success
-        children["referee"].wait(300)
-    finally:
-        processes.stop(list(children.values()))
-        context.shutdown()
-    assert json.loads((tmp_path / "sim" / "result.json").read_text())["success"]
+    (tmp_path / "rover.yaml").write_text(ROVER)
+    nodes = prepare_robot(
+        load_robot(str(tmp_path / "rover.yaml")), tmp_path / "robot", record=True, sim_time=True
+    ).nodes
+    assert drive_rover(tmp_path, {node.name: node_command(node) for node in nodes})["success"]
     replayed = json.loads(weed("replay", tmp_path / "robot" / "bag", "--out", tmp_path / "replay", "--json").stdout)
     assert (replayed["topics"]["image"], replayed["frames"] > 30, replayed["notes"]) == ("/rover/front/image", True, [])

@@ -9,6 +9,7 @@ import pytest
 from helpers import MOUNT, weed
 from weed_core.camera_files import read_camera_file
 from weed_core.geometry import BODY_FROM_OPTICAL, Pose2, rigid
+from weed_perception.calibration.boards import Board
 from weed_perception.calibration.drive import fit_drive
 from weed_perception.calibration.ground import on_plane
 
@@ -85,3 +86,12 @@ def test_a_drive_past_the_board_gives_the_cameras_offset_and_delay():
         [step / 100 + 0.08 for step in steps], [Pose2(-2, 1, 0.3) @ poses[step] @ offset for step in steps], odometry
     )
     assert (*found.offset, found.delay_s) == pytest.approx((*offset, 0.08), abs=0.005)
+
+
+def test_a_charuco_board_is_found_when_half_of_it_is_hidden():
+    dictionary = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_5X5_100)
+    picture = cv2.aruco.CharucoBoard((8, 6), 0.04, 0.03, dictionary).generateImage((880, 680), marginSize=40)
+    picture[:, 560:] = 255
+    view = Board("8x6", 0.04, 0.03).find(np.dstack([cv2.GaussianBlur(picture, (0, 0), 1)] * 3))
+    assert 8 <= len(view.pixels) < 35
+    assert view.pixels == pytest.approx(view.points_m * 2500 + 39.5, abs=0.2)

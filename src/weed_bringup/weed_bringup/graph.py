@@ -103,7 +103,9 @@ def robot_nodes(stack: Stack, camera: CameraSetup, stamped: bool = False, refusa
     body, models = stack.body, Models(**stack.model_dump(include=set(Models.model_fields)))
     nodes: Settings = {("weed_perception", "segmenter"): models} if stack.mapping.camera else {}
     nodes["weed_perception", "mapper"] = MapperSettings(body=body, camera=camera, mapping=stack.mapping)
-    nodes["weed_nav", "planner"] = PlannerSettings(body=body, planning=stack.planning, coverage=stack.coverage)
+    nodes["weed_nav", "planner"] = PlannerSettings(
+        body=body, planning=stack.planning.for_sensors(stack.mapping.scan), coverage=stack.coverage
+    )
     nodes["weed_nav", "safety"] = SafetySettings(body=body, safety=stack.safety, stamped=stamped, refusal=refusal)
     if stack.mapping.plants:
         nodes["weed_treatment", "weeder"] = WeederSettings(body=body, boom=stack.boom, treatment=stack.treatment)

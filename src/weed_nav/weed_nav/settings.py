@@ -13,6 +13,7 @@ class Planning(Config):
     risk_zone_m: float = Field(0.9, gt=0, le=10, description="A* pays to come closer than this to an obstacle.")
     unknown_cost: int = Field(25, ge=0, le=99, description="A*'s cost of unseen ground; 25 doubles the distance.")
     margin_m: float = Field(0.03, ge=0, le=1, description="The least distance from the footprint to an obstacle.")
+    camera_margin_m: float = Field(0.0, ge=0, le=1, description="Added to that where there is no lidar.")
     person_gap_m: float = Field(0.7, ge=0.3, le=5, description="The distance that the controller keeps from people.")
     half_view_rad: float = Field(0.9, gt=0, le=1.5, description="How far to each side the camera sees people.")
     samples: int = Field(100, ge=1, le=20_000, description="Random control sequences that MPPI tries at each frame.")
@@ -23,6 +24,12 @@ class Planning(Config):
     recoveries: int = Field(6, ge=0, le=50, description="How often a stuck robot looks round or backs up, in a row.")
     patience_s: float = Field(8.0, gt=0, le=3600, description="Fail after standing this long with nobody near.")
     person_patience_s: float = Field(60.0, gt=0, le=3600, description="Fail after waiting this long for a person.")
+
+    def for_sensors(self, has_scan: bool) -> "Planning":
+        """A camera places an obstacle less exactly than a lidar does."""
+        return (
+            self if has_scan else self.model_copy(update={"margin_m": min(1.0, self.margin_m + self.camera_margin_m)})
+        )
 
 
 class Coverage(Config):

@@ -57,7 +57,8 @@ def _room(field: Clearance, points: Floats, index: int) -> float:
 
 @njit(cache=True, nogil=True)
 def touching(field: Clearance, points: Floats) -> NDArray[np.bool_]:
-    return np.array([_room(field, points, index) < 0 for index in range(len(points))])
+    doubt_m = 0.3 * field.resolution_m  # Distances are interpolated, and so cut a cell's corner.
+    return np.array([_room(field, points, index) < doubt_m for index in range(len(points))])
 
 
 @kernel

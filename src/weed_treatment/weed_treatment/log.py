@@ -86,7 +86,7 @@ class FieldLog:
 
     def nearest_weed(self, x: float, y: float, reach_m: float, apart_from: Collection[int]) -> tuple[int, str] | None:
         """Return its id and its state."""
-        rows = [(math.dist(row[:2], (x, y)), *row[2:]) for row in self._near("weeds", "id, state", x, y, reach_m)]
+        rows = [(math.dist(row[:2], (x, y)), row[2], row[3]) for row in self._near("weeds", "id, state", x, y, reach_m)]
         nearest = min((row for row in rows if row[0] < reach_m and row[1] not in apart_from), default=None)
         return (nearest[1], nearest[2]) if nearest else None
 

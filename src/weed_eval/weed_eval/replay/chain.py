@@ -82,7 +82,7 @@ class Chain:
         from weed_treatment.weeder import Weeder
 
         settings = self.settings
-        self._navigator = Navigator(settings.planning, settings.body)
+        self._navigator = Navigator(settings.planning.for_sensors(settings.mapping.scan), settings.body)
         if settings.mapping.plants and self.has_odometry and settings.treatment.log:
             self.weeder = Weeder(WeederSettings(body=settings.body, boom=settings.boom, treatment=settings.treatment))
             if "nozzles" not in self.roles:

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import time
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from launch import LaunchDescription  # noqa: E402
 from launch.actions import IncludeLaunchDescription  # noqa: E402
 from launch.launch_description_sources import PythonLaunchDescriptionSource  # noqa: E402
 from launch_pytest.actions import ReadyToTest  # noqa: E402
+
+from hardware import drive_rover  # noqa: E402
 
 
 @launch_pytest.fixture
@@ -28,3 +31,15 @@ def test_the_launch_file_drives_a_mission(tmp_path, launch_context):
         time.sleep(0.2)
     assert json.loads((tmp_path / "result.json").read_text())["success"]
     assert (tmp_path / "report.html").exists()
+
+
+def test_the_robot_file_drives_other_hardware_and_its_bag_plays_through_the_nodes(tmp_path):
+    def launch(name, *arguments):
+        return ["ros2", "launch", "weed_bringup", f"{name}.launch.py", *arguments, f"out:={tmp_path / name}"]
+
+    assert drive_rover(
+        tmp_path, {"robot": launch("robot", f"robot:={tmp_path / 'rover.yaml'}", "record:=true", "use_sim_time:=true")}
+    )["success"]
+    subprocess.run(launch("replay", f"bag:={tmp_path / 'robot' / 'bag'}", "rate:=0"), check=True, timeout=300)
+    played = json.loads((tmp_path / "replay" / "playback.json").read_text())
+    assert played["answered"] >= played["frames"] - 3 > 30
