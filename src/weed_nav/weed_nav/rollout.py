@@ -26,6 +26,7 @@ _DEAD_END_COST = 0.3
 _PERSON_COST, _PERSON_COST_STANDING = 10.0, 0.1
 # The gap to a predicted person grows with the time ahead, and by a share of the distance that they will have walked.
 _PERSON_DOUBT_MPS, _PERSON_DOUBT_SHARE = 0.05, 0.12
+_HURRY_DOUBT_SHARE = 0.2  # Someone who sets off unseen need not take the shortest way to our path.
 
 
 class Limits(NamedTuple):
@@ -135,7 +136,9 @@ def _intrusion(
         ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
         squared = max(rear - ahead, ahead - front, 0.0) ** 2 + max(right - aside, aside - left, 0.0) ** 2
         doubt_mps = _PERSON_DOUBT_MPS + _PERSON_DOUBT_SHARE * math.sqrt(people[index, 2] ** 2 + people[index, 3] ** 2)
-        total += max(limits.person_gap_m + doubt_mps * time_s + people[index, 4] - math.sqrt(squared), 0.0) ** 2
+        astray_m = _HURRY_DOUBT_SHARE * nearest_s * math.sqrt(hurry_x**2 + hurry_y**2)
+        gap_m = limits.person_gap_m + doubt_mps * time_s + astray_m
+        total += max(gap_m + people[index, 4] - math.sqrt(squared), 0.0) ** 2
     return total
 
 
