@@ -9,6 +9,7 @@ from weed_core.geometry import Pose2, rigid
 from weed_core.grid import BLOCKED, FREE
 from weed_core.robot import Body
 from weed_perception import Segmenter
+from weed_perception.feed import Slope
 from weed_perception.mapper import Mapper, Mapping
 from weed_perception.providers import engine_folder
 
@@ -48,6 +49,12 @@ def test_an_obstacle_stays_in_place_while_the_robot_pitches(monkeypatch, pitch):
     for frame in range(8):
         grid = mapper.update(scene(None, [(OBSTACLE, 2.3, 0, 0.1, 0.8)]), frame / 10, LENS, MOUNT, Pose2(), tilt).grid
     assert grid.to_world(np.argwhere(grid.cells == BLOCKED)[:, ::-1])[:, 0].min() == pytest.approx(2.2, abs=0.05)
+
+
+def test_an_askew_imu_that_first_speaks_late_is_no_tilt():
+    slope, askew = Slope(), np.array([np.sin(0.1), 0, np.cos(0.1)])
+    for up, x in ((np.array([0, 0, 1.0]), 0), (askew, 0), (askew, 0.1)):
+        assert slope.tilt(up, Pose2(x)) == pytest.approx(np.eye(4))
 
 
 @pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="has a GPU provider")

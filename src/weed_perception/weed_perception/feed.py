@@ -67,12 +67,15 @@ class Slope:
 
     def __init__(self) -> None:
         self._mean: Floats | None = None
-        self._at_m = np.zeros(2)
+        self._at_m, self._driven_m = np.zeros(2), 0.0
 
     def tilt(self, up: Floats, pose: Pose2) -> Floats:
         """Take the vertical in the base frame. Return the base's rotation against the ground."""
         angles = np.array([math.atan2(up[1], up[2]), -math.asin(np.clip(up[0], -1, 1))])
-        share = min(1.0, math.dist(pose.xy, self._at_m) / SLOPE_MEMORY_M)
+        step_m = 0.0 if self._mean is None else math.dist(pose.xy, self._at_m)
+        self._driven_m += step_m
+        # Until it first moves, the robot is at rest on its ground. The IMU may not have spoken by the first frame.
+        share = min(1.0, step_m / SLOPE_MEMORY_M) if self._driven_m > 1e-3 else 1.0
         self._mean, self._at_m = angles if self._mean is None else self._mean + share * (angles - self._mean), pose.xy
         return rigid((0, 0, 0), (*(angles - self._mean), 0))
 
