@@ -39,13 +39,11 @@ class _PatchMasker(nn.Module):
         best, ids = torch.zeros(()), None
         for index in range(1, self.network.classes):
             score = functional.conv2d(features, weight[index] - weight[0], bias[index] - bias[0])
-            # Older ONNX Runtimes, such as the last for Python 3.10, have no maximum of bytes.
-            leads, own = score > best, torch.tensor(index, dtype=torch.uint8)
-            best, ids = (
-                torch.maximum(best, score),
-                leads.to(torch.uint8) if ids is None else torch.where(leads, own, ids),
-            )
+            # In floats: older ONNX Runtimes have no maximum of bytes, and Where is slow on a speckled mask.
+            leads = (score > best).float() * index
+            best, ids = torch.maximum(best, score), leads if ids is None else torch.maximum(ids, leads)
         assert ids is not None
+        ids = ids.to(torch.uint8)
         # Two transposes of one axis each take ONNX Runtime's fast path; a single general one does not.
         rows = ids.reshape(PATCH_PX, PATCH_PX, -1).transpose(1, 2).reshape(PATCH_PX, height // PATCH_PX, width)
         return rows.transpose(0, 1).reshape(1, height, width)
