@@ -23,7 +23,7 @@ from weed_eval.replay.recording import Message, Recording, Shot
 
 TOPICS = {"image": "camera/image_raw", "camera_info": "camera/camera_info", "tf": "/tf", "tf_static": "/tf_static"}
 TOPICS |= {role: role for role in ("odom", "imu", "scan", "fix", "map", "goal_pose")}
-START_PATIENCE_S, MATCHING_S, ANSWER_PATIENCE_S, SILENT_PATIENCE_S = 90.0, 1.0, 5.0, 0.1
+START_PATIENCE_S, MATCHING_S, ANSWER_PATIENCE_S, SILENT_PATIENCE_S = 90.0, 3.5, 5.0, 0.1
 WARM_UP_FRAMES = 5
 
 

@@ -26,7 +26,7 @@ from weed_core.ros.node import SENSOR
 from weed_core.ros.recorder import Recorder
 from weed_core.ros.topics import RECORDED
 
-DISCOVERY_S = 2.0
+DISCOVERY_S = 4.0  # DDS repeats a lost announcement after 3 s.
 _WATCHED = {
     "image": "camera/image_raw",
     "camera_info": "camera/camera_info",
@@ -70,6 +70,8 @@ def _camera(node: Node, topic: str) -> tuple[str, Any]:
 def capture(image: str, odom: str, folder: Path, seconds: float) -> None:
     """Record the camera and the odometry into a bag."""
     with _listener() as (node, spin):
+        if not node.count_publishers(_camera(node, image)[0]):
+            spin(2 * DISCOVERY_S)
         topic, kind = _camera(node, image)
         if not node.count_publishers(topic):
             raise InputError(f"Nothing publishes {topic}. Start the camera driver, and check ROS_DOMAIN_ID.")

@@ -25,7 +25,7 @@ from weed_sim.lockstep import Answer
 from weed_sim.scenario import BASE_TIMEOUT_S, FRAME_PERIOD_S, PHYSICS_STEP_S, BridgeSettings
 
 STALL_S = 45.0
-READY_PATIENCE_S, MATCHING_S, FAULT_PATIENCE_S = 75.0, 0.5, 0.6
+READY_PATIENCE_S, MATCHING_S, FAULT_PATIENCE_S = 75.0, 3.5, 0.6  # DDS repeats a lost announcement after 3 s.
 
 
 class BridgeNode(StageNode[BridgeSettings]):
