@@ -44,11 +44,8 @@ def footprint_clearance(field: Clearance, x: float, y: float, cos: float, sin: f
     at_least = _distance(field, x, y) - field.reach_m
     if at_least >= enough_m:
         return at_least
-    least, outline, index = 1e6, field.outline_m, 0
-    while index < len(outline):
+    least, outline = 1e6, field.outline_m
+    for index in range(len(outline)):  # Skipping points that cannot be nearest is slower, as the loads then wait.
         forward, left = outline[index, 0], outline[index, 1]
-        here = _distance(field, x + cos * forward - sin * left, y + sin * forward + cos * left)
-        least = min(least, here)
-        # The points are at most a cell apart, so the next few cannot be nearer than the nearest yet.
-        index += 1 + int((here - least) / field.resolution_m)
+        least = min(least, _distance(field, x + cos * forward - sin * left, y + sin * forward + cos * left))
     return least

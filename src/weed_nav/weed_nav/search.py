@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from weed_core.grid import BLOCKED
 
 COST_PER_DOUBLING = 25.0  # A step into a cell costs its length times 1 + cost / 25.
-BUCKETS_PER_CELL = 8.0
+BUCKETS_PER_CELL = 16.0
 _SQRT2 = math.sqrt(2)
 _DX, _DY = np.array([1, 0, -1, 0, 1, -1, -1, 1]), np.array([0, 1, 0, -1, 1, 1, -1, -1])  # Move 4 + k is k, then k + 1.
 _FROM_NOWHERE, _EXPANDED, _TAG_SHIFT = 8, 16, 5
 _SLACK = 1e-9
+_LOWEST_BIT = np.array([(bits & -bits).bit_length() - 1 for bits in range(16)])
 
 
 class Buffers(NamedTuple):
@@ -52,17 +53,18 @@ def allowed_moves(costs: NDArray[np.uint8], width: int) -> NDArray[np.uint8]:
 @njit(cache=True, nogil=True)
 def jump_table(costs: NDArray[np.uint8], width: int) -> NDArray[np.int16]:
     """For each cell and straight move: the steps to the next corner, or minus the steps to the last open cell."""
-    table = np.zeros((len(costs), 4), np.int16)
+    table, is_open = np.zeros((len(costs), 4), np.int16), costs < BLOCKED
+    first, count = width + 1, len(costs) - 2 * width - 2
     for move in range(4):
         step, side = _DY[move] * width + _DX[move], abs(_DX[move]) * width + abs(_DY[move])
-        for count in range(width + 1, len(costs) - width - 1):
-            cell = len(costs) - 1 - count if step > 0 else count
-            ahead = cell + step
-            if costs[cell] < BLOCKED and costs[ahead] < BLOCKED:
-                opens_left = costs[cell + side] >= BLOCKED > costs[ahead + side]
-                opens_right = costs[cell - side] >= BLOCKED > costs[ahead - side]
-                further = table[ahead, move]
-                table[cell, move] = 1 if opens_left or opens_right else further + (1 if further > 0 else -1)
+        here, left, right = is_open[first:], is_open[first + side :], is_open[first - side :]
+        ahead, steps, further = is_open[first + step :], table[first:, move], table[first + step :, move]
+        ahead_left, ahead_right = is_open[first + step + side :], is_open[first + step - side :]
+        for turn in range(count):  # Without branches, which clutter would make a toss of a coin.
+            at = np.uintp(count - 1 - turn if step > 0 else turn)
+            corner = (ahead_left[at] > left[at]) | (ahead_right[at] > right[at])
+            onward = further[at] + 2 * (further[at] > 0) - 1
+            steps[at] = (here[at] & ahead[at]) * (onward + corner * (1 - onward))
     return table
 
 
@@ -71,7 +73,7 @@ def _octile(dx: int, dy: int) -> float:
     return max(abs(dx), abs(dy)) + (_SQRT2 - 1) * min(abs(dx), abs(dy))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def search(
     costs: NDArray[np.uint8],
     moves: NDArray[np.uint8],
@@ -97,9 +99,10 @@ def search(
 
     def reach(cell: int, x: int, y: int, total: float, move: int, origin: int) -> None:
         nonlocal free, used, best
-        if state[cell] >= mark and total >= spent[cell] - _SLACK:
+        at = np.uintp(cell)
+        if (state[at] >= mark) & (total >= spent[at] - _SLACK):
             return
-        spent[cell], state[cell], parent[cell] = total, mark | move, origin
+        spent[at], state[at], parent[at] = total, mark | move, origin
         if cell == goal:
             best = total
         entry = free
@@ -111,9 +114,9 @@ def search(
         entries[entry, 0], entries[entry, 1], heads[slot] = cell, heads[slot], entry
 
     def jump(cell: int, x: int, y: int, total: float, move: int, origin: int) -> None:
-        steps, dx, dy = int(jumps[cell, move]), _DX[move], _DY[move]
+        steps, dx, dy = int(jumps[np.uintp(cell), np.uintp(move)]), _DX[np.uintp(move)], _DY[np.uintp(move)]
         to_goal = (goal_x - x) * dx + (goal_y - y) * dy
-        if (y == goal_y if dx else x == goal_x) and 0 <= to_goal <= abs(steps):
+        if (x - goal_x) * dy == (y - goal_y) * dx and 0 <= to_goal <= abs(steps):
             reach(goal, goal_x, goal_y, total + to_goal, move, origin)
         elif steps > 0:
             reach(cell + steps * (dy * width + dx), x + steps * dx, y + steps * dy, total + steps, move, origin)
@@ -148,11 +151,14 @@ def search(
             )
             turns = (~behind >> left & 1) * (1 << left | 16 << arrival) | (~behind >> right & 1) * (17 << right)
             allowed &= 1 << arrival | turns
-        for move in range(4):
-            if allowed >> move & 1:
-                jump(cell, x, y, here, move, cell)
+        straight, diagonal = int(allowed) & 15, int(allowed) >> 4
+        while straight:
+            move, straight = _LOWEST_BIT[straight], straight & (straight - 1)
+            jump(cell, x, y, here, move, cell)
+        while diagonal:
+            move, diagonal = _LOWEST_BIT[diagonal], diagonal & (diagonal - 1)
             at, steps, dx, dy = cell, 0, _DX[4 + move], _DY[4 + move]
-            while allowed >> (4 + move) & moves[at] >> (4 + move) & 1:
+            while moves[np.uintp(at)] >> (4 + move) & 1:
                 at, steps = at + dy * width + dx, steps + 1
                 for turn in range(2):
                     jump(at, x + steps * dx, y + steps * dy, here + steps * _SQRT2, (move + turn) & 3, cell)

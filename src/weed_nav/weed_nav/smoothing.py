@@ -12,7 +12,7 @@ from weed_nav.footprint import Clearance, footprint_clearance, kernel
 from weed_nav.search import COST_PER_DOUBLING
 
 _ROUNDS = 30
-_NUDGE_M = 0.004
+_NUDGE_M, _SETTLED_M = 0.004, 0.0002
 
 
 @njit(cache=True, nogil=True)
@@ -62,26 +62,37 @@ def touching(field: Clearance, points: Floats) -> NDArray[np.bool_]:
 
 
 @kernel
+def _ease(field: Clearance, points: Floats, index: int, margin_m: float) -> float:
+    """Move one point, and return how far."""
+    x, y = from_x, from_y = points[index, 0], points[index, 1]
+    dx, dy = points[index + 1, 0] - points[index - 1, 0], points[index + 1, 1] - points[index - 1, 1]
+    pull_x, pull_y = points[index - 1, 0] + dx / 2 - x, points[index - 1, 1] + dy / 2 - y
+    if footprint_clearance(field, x, y, 1.0, 0.0, -1e3) > margin_m + 0.15:  # Clear whichever way it faces.
+        points[index, 0], points[index, 1] = x + pull_x / 2, y + pull_y / 2
+        return math.hypot(pull_x, pull_y) / 2
+    room, scale = _room(field, points, index), _NUDGE_M / max(math.hypot(dx, dy), 1e-9)
+    for side in (0, 1, -1):
+        if side and room >= margin_m:
+            break
+        move_x, move_y = (-dy * scale * side, dx * scale * side) if side else (pull_x / 2, pull_y / 2)
+        points[index, 0], points[index, 1] = x + move_x, y + move_y
+        after = _room(field, points, index)
+        if after >= margin_m or after > room:
+            x, y, room = x + move_x, y + move_y, after
+        points[index, 0], points[index, 1] = x, y
+    return math.hypot(x - from_x, y - from_y)
+
+
+@njit(cache=True, nogil=True)
 def relax(field: Clearance, points: Floats, margin_m: float) -> None:
     """Round the corners of an evenly spaced path, and ease it away from where the footprint is within the margin.
 
     No move is made that takes the footprint inside the margin, or nearer if it is there already.
     """
+    unsettled = np.ones(len(points), np.bool_)
     for _ in range(_ROUNDS):
         for index in range(1, len(points) - 1):
-            x, y = points[index, 0], points[index, 1]
-            dx, dy = points[index + 1, 0] - points[index - 1, 0], points[index + 1, 1] - points[index - 1, 1]
-            pull_x, pull_y = points[index - 1, 0] + dx / 2 - x, points[index - 1, 1] + dy / 2 - y
-            if footprint_clearance(field, x, y, 1.0, 0.0, -1e3) > margin_m + 0.15:  # Clear whichever way it faces.
-                points[index, 0], points[index, 1] = x + pull_x / 2, y + pull_y / 2
-                continue
-            room, scale = _room(field, points, index), _NUDGE_M / max(math.hypot(dx, dy), 1e-9)
-            for side in (0, 1, -1):
-                if side and room >= margin_m:
-                    break
-                move_x, move_y = (-dy * scale * side, dx * scale * side) if side else (pull_x / 2, pull_y / 2)
-                points[index, 0], points[index, 1] = x + move_x, y + move_y
-                after = _room(field, points, index)
-                if after >= margin_m or after > room:
-                    x, y, room = x + move_x, y + move_y, after
-                points[index, 0], points[index, 1] = x, y
+            if unsettled[index]:
+                unsettled[index] = False
+                if _ease(field, points, index, margin_m) > _SETTLED_M:
+                    unsettled[max(index - 2, 0) : index + 3] = True

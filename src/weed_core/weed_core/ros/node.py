@@ -11,7 +11,6 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -19,6 +18,11 @@ from rclpy.signals import SignalHandlerOptions
 from weed_core import config
 from weed_core.config import C
 from weed_core.errors import InputError
+
+try:  # It takes a fraction of the time for each message. Humble has none.
+    from rclpy.experimental import EventsExecutor as Executor
+except ImportError:
+    from rclpy.executors import SingleThreadedExecutor as Executor
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1)
@@ -86,7 +90,7 @@ def run(make_node: Callable[[], StageNode]) -> None:
     cv2.setNumThreads(1)  # The nodes already run side by side.
     try:
         node = make_node()
-        executor = SingleThreadedExecutor()
+        executor = Executor()
         executor.add_node(node)
         try:
             while not signals and not node.finished:
