@@ -24,6 +24,7 @@ planning:
   unknown_cost: 10
   margin_m: 0.04
   camera_margin_m: 0.02
+  corner_speed_mps: 1.4  # The course is closed to people.
   max_swerve_m: 0.3
   max_steering_radps: 3.0
   replan_frames: 2

@@ -9,6 +9,8 @@ from weed_core.geometry import Floats, Pose2, wrap_angle
 from weed_core.grid import BLOCKED, STRADDLED, UNKNOWN, Grid, distances_m
 from weed_core.robot import STOP, Body, Person, Velocity
 from weed_nav import rollout
+from weed_nav.cover import blind_corners, corner_speed_mps
+from weed_nav.crowd import WALKING_MPS, Crowd, is_anyone_coming
 from weed_nav.footprint import clearance_of
 from weed_nav.mppi import Mppi
 from weed_nav.route import PATH_SPACING_M
@@ -17,23 +19,10 @@ from weed_nav.settings import Planning
 # A path that leaves this far from straight ahead is turned to on the spot, down to the second angle.
 _SPIN_FROM_RAD, _SPIN_UNTIL_RAD = 1.1, 0.1
 _SPIN_TARGET_M = 0.45
-_WALKING_MPS, _BRISK_MPS, _KERB_M, _FLICKER_S = 0.6, 1.4, 1.8, 0.25
+_CREEP_MPS = 0.25
 _LOOK_RAD = 0.8
 _ESCAPE_S, _ESCAPE_MPS = 1.5, 0.2
 _NO_TRACK = np.empty((0, 2))
-
-
-def _hurry(at_m: Floats, velocity: Floats, path: Floats, top_mps: float) -> Floats:
-    """What a person might add to their velocity: one who walks may speed up, and one who stands may step out."""
-    if (speed_mps := math.hypot(*velocity)) > _WALKING_MPS:
-        return velocity / speed_mps * max(_BRISK_MPS - speed_mps, 0.15)
-    if top_mps <= _BRISK_MPS:  # It could never pass. At a steady pace, it at least has them in view for longest.
-        return np.zeros(2)
-    towards_m = path[np.linalg.norm(path - at_m, axis=1).argmin()] - at_m
-    # Someone whom the path passes closely is being steered round, and is watched until the last moment.
-    return (
-        towards_m / math.hypot(*towards_m) * _BRISK_MPS - velocity if math.hypot(*towards_m) > _KERB_M else np.zeros(2)
-    )
 
 
 class Controller:
@@ -47,6 +36,7 @@ class Controller:
         self._mppi.reset()
         self._escape_s, self._spinning, self._unseen_ahead = 0.0, False, False
         self._looks: list[float] = []
+        self._crowd, self.giving_way = Crowd(self.body), False
 
     def recover(self, looks: bool) -> None:
         """If unseen ground is in the way and `looks`, turn to either side to see it. Otherwise spend some seconds
@@ -76,27 +66,33 @@ class Controller:
 
         With `lane_mps`, the robot keeps to the path at up to that speed, and waits for whatever is in its way.
         """
+        self._crowd.watch(people, pose, self.giving_way, step_s)
         pose = grid.origin.inverse() @ pose
         world = self._surroundings(grid, people, path, pose)
-        walking = world._replace(people=world.people[np.hypot(*world.people[:, 2:4].T) > _WALKING_MPS / 2])
+        walking = world._replace(people=world.people[np.hypot(*world.people[:, 2:4].T) > WALKING_MPS / 2])
         if last == STOP and self._near(walking, pose, self.settings.person_gap_m):  # They are stepping round us.
             return STOP, _NO_TRACK
         manoeuvre = self._manoeuvre(world, pose, last, step_s)
         if manoeuvre is not None:
             return manoeuvre, _NO_TRACK
         top_mps, swerve_m = (self.body.max_speed_mps, self.settings.max_swerve_m) if lane_mps is None else (lane_mps, 0)
+        # With someone known to be coming, slowing would let them slip out of view, which is the greater risk.
+        if top_mps > (slow_mps := self.settings.corner_speed_mps) and not is_anyone_coming(world.people, world.path):
+            corners_m = blind_corners(grid, pose, self.settings.half_view_rad)
+            top_mps = min(top_mps, corner_speed_mps(corners_m, world.path, slow_mps, self.body.max_accel_mps2))
         # Before a turn on the spot, come to a stop, steering all the while.
         chosen = self._mppi.command(world, pose, last, step_s, 0.0 if self._spinning else top_mps, swerve_m)
         if chosen is None:
             return self.brake(last, step_s, hard=True), _NO_TRACK
         command, track = chosen
+        self.giving_way = bool(people) and command.speed_mps < _CREEP_MPS and self._mppi.is_clear(world, pose, top_mps)
         if command.speed_mps == 0:
             ahead = world.path[: round(self.body.reach_m / PATH_SPACING_M) + 4]
             self._unseen_ahead = (
                 min(rollout.clearances(world, x, y, math.cos(pose.yaw), math.sin(pose.yaw))[1] for x, y in ahead) < 0
             )
         # Stuck facing something: turn towards the path.
-        self._spinning |= command.speed_mps == 0 and not self._near(world, pose, 3.0) and lane_mps is None
+        self._spinning |= command.speed_mps == 0 and not self.giving_way and lane_mps is None
         return command, grid.origin.apply(track)
 
     def face(
@@ -110,26 +106,16 @@ class Controller:
         return self._turn(world, pose, error_rad, last, step_s)
 
     def _surroundings(self, grid: Grid, people: Sequence[Person], path: Floats, pose: Pose2) -> rollout.Surroundings:
-        local, turn, body, side_m = grid.origin.inverse(), Pose2(yaw=-grid.origin.yaw), self.body, grid.resolution_m
+        local, body, side_m = grid.origin.inverse(), self.body, grid.resolution_m
         path = local.apply(path)
         ahead = path[min(int(np.linalg.norm(path - pose.xy, axis=1).argmin()), len(path) - 2) :]
-        rows = []
-        for person in people:
-            at_m, velocity = (
-                local.apply(person.position_m + person.velocity_mps * body.command_delay_s),
-                turn.apply(person.velocity_mps),
-            )
-            unseen_s = person.unseen_s * (person.unseen_s > _FLICKER_S)
-            rows.append(
-                (*at_m, *velocity, person.radius_m, unseen_s, *_hurry(at_m, velocity, ahead, body.max_speed_mps))
-            )
         obstacles, unseen = (
             clearance_of(distances_m(grid.cells == value, side_m), side_m, body.outline(side_m))
             for value in (BLOCKED, UNKNOWN)
         )
         crops_m = distances_m(grid.cells == STRADDLED, side_m) if body.track_m else obstacles.distance_m
         crops = clearance_of(crops_m, side_m, body.wheel_outline(side_m))
-        return rollout.Surroundings(obstacles, unseen, crops, np.reshape(rows, (-1, 8)), ahead)
+        return rollout.Surroundings(obstacles, unseen, crops, self._crowd.rows(people, local, ahead), ahead)
 
     def _near(self, world: rollout.Surroundings, pose: Pose2, gap_m: float) -> bool:
         return bool(

@@ -7,6 +7,7 @@ import numpy as np
 from weed_core.geometry import Floats, Pose2
 from weed_core.robot import Body, Velocity
 from weed_nav import rollout
+from weed_nav.crowd import BRISK_MPS
 from weed_nav.rollout import KNOT_STEPS, UNSAFE
 from weed_nav.route import PATH_SPACING_M
 from weed_nav.settings import Planning
@@ -18,6 +19,7 @@ _OFFSET_SHARES = (0.0, 0.05, 0.2, 0.55, 1.0)
 _SPEED_NOISE, _OFFSET_NOISE, _STEERING_NOISE_RAD = 0.35, 0.15, 0.25
 _SWITCH_COST, _STEERING_COST = 0.1, 0.05
 _CROSSING_MPS, _SMALL_OFFSET_M, _SWERVE_COST = 0.35, 0.1, 100.0
+_RELUCTANCE, _SET_OFF_M = -0.1, 0.2
 _SPIN_RADIUS_M = 0.12  # A diff-drive robot takes tighter turns on the spot.
 
 
@@ -59,14 +61,15 @@ class Mppi:
         noise *= _SPEED_NOISE * 2 * top_mps, _OFFSET_NOISE * 2 * swerve_m, steering_rad
         samples = np.concatenate([self._plan[None], self._plan + noise, self._steady * [top_mps, swerve_m, 0]])
         samples = samples.clip([0, -swerve_m, -2 * steering_rad], [top_mps, swerve_m, 2 * steering_rad])
-        rewards, traces = self._score(world, state, step_s, samples)
+        limits = self.limits._replace(eagerness=_RELUCTANCE) if self._must_yield(world, state, top_mps) else self.limits
+        rewards, traces = self._score(world, limits, state, step_s, samples)
         best = int(rewards.argmax())
         if rewards[best] < UNSAFE / 2:
             self._plan[:] = 0
             return None
         weights = np.exp((rewards - rewards[best]) / TEMPERATURE_M)
         mean = np.tensordot(weights / weights.sum(), samples, 1)
-        (reward,), (trace,) = self._score(world, state, step_s, mean[None])
+        (reward,), (trace,) = self._score(world, limits, state, step_s, mean[None])
         # The mean of a way to the left and a way to the right may be neither, and that of waits must be a full stop.
         if reward < rewards[best] - TEMPERATURE_M or traces[best, 0, 2] == 0:
             mean, trace = samples[best], traces[best]
@@ -75,15 +78,37 @@ class Mppi:
         speed_mps, curvature = trace[0, 2:].tolist()
         return Velocity(speed_mps, speed_mps * curvature), trace[:, :2]
 
+    def is_clear(self, world: rollout.Surroundings, pose: Pose2, top_mps: float) -> bool:
+        """Say whether the robot could set off if nobody were there."""
+        return self._cruise(world._replace(people=world.people[:0]), np.array([*pose, 0, 0]), top_mps) > _SET_OFF_M
+
+    def _cruise(self, world: rollout.Surroundings, state: Floats, speed_mps: float) -> float:
+        steady = np.tile([speed_mps, 0.0, 0.0], (1, len(KNOT_STEPS), 1))
+        return float(rollout.roll_out(world, self.limits, state, rollout.STEP_S, steady)[0][0])
+
+    def _crossing(self, world: rollout.Surroundings) -> Floats:
+        dx, dy = world.path[: round(self.reach_m / PATH_SPACING_M)][-1] - world.path[0]
+        crossing: Floats = world.people[np.abs(world.people[:, 2:4] @ [-dy, dx]) > _CROSSING_MPS * math.hypot(dx, dy)]
+        return crossing
+
+    def _must_yield(self, world: rollout.Surroundings, state: Floats, top_mps: float) -> bool:
+        """Say whether someone would cross the way at full speed, so that the robot should stop at once and let them.
+
+        From far back it sees everyone near its path. Had it crept up, a walker could come at it from beside the view.
+        """
+        if self.body.max_speed_mps <= BRISK_MPS or not len(crossing := self._crossing(world)):
+            return False
+        alone, among = (self._cruise(world._replace(people=rows), state, top_mps) for rows in (crossing[:0], crossing))
+        return among < alone - TEMPERATURE_M
+
     def _score(
-        self, world: rollout.Surroundings, state: Floats, step_s: float, samples: Floats
+        self, world: rollout.Surroundings, limits: rollout.Limits, state: Floats, step_s: float, samples: Floats
     ) -> tuple[Floats, Floats]:
-        rewards, traces = rollout.roll_out(world, self.limits, state, step_s, samples)
+        rewards, traces = rollout.roll_out(world, limits, state, step_s, samples)
         speeds, offsets_m, steering_rad = samples.transpose(2, 0, 1)
         rewards -= _SWITCH_COST * (np.abs(offsets_m - self._plan[:, 1]) * speeds).mean(1)
         rewards -= _STEERING_COST * np.abs(steering_rad).mean(1)
         # Swerving from someone who crosses would turn the camera away from them, so give way by speed alone.
-        dx, dy = world.path[: round(self.reach_m / PATH_SPACING_M)][-1] - world.path[0]
-        if (np.abs(world.people[:, 2:4] @ [-dy, dx]) > _CROSSING_MPS * math.hypot(dx, dy)).any():
+        if len(self._crossing(world)):
             rewards -= _SWERVE_COST * np.maximum(np.abs(offsets_m) + np.abs(steering_rad) - _SMALL_OFFSET_M, 0).mean(1)
         return rewards, traces

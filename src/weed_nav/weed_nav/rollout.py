@@ -41,6 +41,7 @@ class Limits(NamedTuple):
     margin_m: float
     person_gap_m: float
     view_slope: float
+    eagerness: float = 1.0  # What a metre of progress is worth.
 
 
 class Surroundings(NamedTuple):
@@ -203,7 +204,7 @@ def _roll_out(
         tightness = max(1 - clearance / _TIGHT_M, 0.0) ** 2
         people_cost = _PERSON_COST if speed > 0 else _PERSON_COST_STANDING
         reward += weight * (
-            min(progress - before, distance)  # The inside of a bend is no short cut.
+            limits.eagerness * min(progress - before, distance)  # The inside of a bend is no short cut.
             - distance * (_TIGHT_COST * tightness + _OFF_PATH_COST * min(aside, 1.0))
             - people_cost * _intrusion(world.people, hidden_s, limits, x, y, cos, sin, (step + 1) * STEP_S)
         )

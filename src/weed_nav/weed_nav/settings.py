@@ -15,6 +15,7 @@ class Planning(Config):
     margin_m: float = Field(0.03, ge=0, le=1, description="The least distance from the footprint to an obstacle.")
     camera_margin_m: float = Field(0.0, ge=0, le=1, description="Added to that where there is no lidar.")
     person_gap_m: float = Field(0.7, ge=0.3, le=5, description="The distance that the controller keeps from people.")
+    corner_speed_mps: float = Field(1.1, gt=0, le=5, description="Speed past a corner that could hide a person.")
     half_view_rad: float = Field(0.9, gt=0, le=1.5, description="How far to each side the camera sees people.")
     samples: int = Field(100, ge=1, le=20_000, description="Random control sequences that MPPI tries at each frame.")
     max_swerve_m: float = Field(1.3, ge=0, le=3, description="How far the controller may leave the path.")

@@ -14,12 +14,14 @@ ACCELERATION_MPS2 = 1.5
 FIRST_SPEED_MPS = 2.0
 SWERVE_SURPRISE, SWERVE_MPS = 4.0, 0.7  # A sighting this far off means that they have set off, stopped or turned.
 TOP_SPEED_MPS = 3.0
-GATE = 16.0  # Squared standard deviations.
+GATE, LOST_GATE = 16.0, 4.0  # Squared standard deviations.
 CONFIRMED_SIGHTINGS = 3
 NEAR_M = 1.5  # Closer than this, one sighting is enough.
-UNCONFIRMED_MEMORY_S, MEMORY_S, OUT_OF_VIEW_MEMORY_S = 0.25, 1.5, 6.0
-SURE_SIGHTINGS = 8
+UNCONFIRMED_MEMORY_S, MEMORY_S, OUT_OF_VIEW_MEMORY_S, STANDING_MEMORY_S = 0.25, 1.5, 6.0, 15.0
+LOST_S = 0.6  # From then on, the doubt about a place stops growing, or the track would take any newcomer for its own.
+SURE_SIGHTINGS = 4
 STANDING_MPS = 0.35
+_AROUND_M = PERSON_RADIUS_M * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
 @dataclass
@@ -39,13 +41,15 @@ class _Track:
         """Someone who walks up from the side is out of view, and must not be forgotten before they have passed."""
         if not self.confirmed:
             return stamp_s - self.seen_s <= UNCONFIRMED_MEMORY_S
-        memory_s = OUT_OF_VIEW_MEMORY_S if self.sightings >= SURE_SIGHTINGS else MEMORY_S
+        memory_s = OUT_OF_VIEW_MEMORY_S if self.state[2:].any() else STANDING_MEMORY_S
+        memory_s = memory_s if self.sightings >= SURE_SIGHTINGS else MEMORY_S
         return stamp_s - self.seen_s <= memory_s and self.missed_s <= MEMORY_S
 
-    def predict(self, step_s: float) -> None:
+    def predict(self, step_s: float, stamp_s: float) -> None:
         motion, push = np.eye(4) + step_s * np.eye(4, k=2), np.kron([[step_s**2 / 2], [step_s]], np.eye(2))
         self.state = motion @ self.state
-        self.covariance = motion @ self.covariance @ motion.T + push @ push.T * ACCELERATION_MPS2**2
+        if stamp_s - self.seen_s < LOST_S:
+            self.covariance = motion @ self.covariance @ motion.T + push @ push.T * ACCELERATION_MPS2**2
 
     def surprise(self, point: Floats, noise: Floats) -> float:
         error = point - self.state[:2]
@@ -94,15 +98,16 @@ class PeopleTracker:
                 and np.hypot(*track.state[2:]) < STANDING_MPS
             ):
                 track.state[2:] = 0  # As the image's edge cuts someone off, they seem to drift.
-            track.predict(stamp_s - self._stamp_s)
+            track.predict(stamp_s - self._stamp_s, stamp_s)
         if self._tracks:
-            for track, seen in zip(self._tracks, in_view(np.array([t.state[:2] for t in self._tracks])), strict=True):
+            places_m = np.array([track.state[:2] for track in self._tracks])[:, None] + _AROUND_M
+            for track, seen in zip(self._tracks, in_view(places_m.reshape(-1, 2)).reshape(-1, 4).all(1), strict=True):
                 track.missed_s += seen * (stamp_s - self._stamp_s)
         self._stamp_s = stamp_s
         unmatched = {index: (point, _noise(point - camera_m)) for index, point in enumerate(sightings_m)}
         pairs = [(track.surprise(*seen), index, track) for track in self._tracks for index, seen in unmatched.items()]
         for surprise, index, track in sorted(pairs, key=lambda pair: (not pair[2].confirmed, pair[0])):
-            if surprise < GATE and index in unmatched and track.seen_s != stamp_s:
+            if surprise < (GATE if stamp_s - track.seen_s < LOST_S else LOST_GATE) and index in unmatched and track.seen_s != stamp_s:
                 track.correct(*unmatched.pop(index), stamp_s)
         for point, noise in (seen for index, seen in unmatched.items() if not doubtful[index]):
             covariance = np.eye(4) * FIRST_SPEED_MPS**2
