@@ -152,8 +152,9 @@ class Controller:
         radius_m = self.body.min_turn_radius_m
         bends = np.array([0, -0.3, 0.3, -1, 1]) / (radius_m or 1.0)
         moves = [Velocity(speed, speed * bend) for speed in (_ESCAPE_MPS, -_ESCAPE_MPS) for bend in bends]
-        # Curving away from a wall first swings the tail towards it, so also look twice as far.
-        horizons_s = np.linspace(0, np.array([1, 2]) * min(self._escape_s, _ESCAPE_S), 10).T
+        # Curving away from a wall first swings the tail towards it, so also look twice as far. And where little
+        # ground has been seen, a short move may be all that it takes.
+        horizons_s = np.linspace(0, np.array([0.3, 1, 2]) * min(self._escape_s, _ESCAPE_S), 10).T
 
         def merit(move: Velocity) -> float:
             room_m = max(self._room_m(world, [pose.driven(*move, t) for t in times_s]) for times_s in horizons_s)

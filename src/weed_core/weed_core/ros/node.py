@@ -11,6 +11,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -19,10 +20,10 @@ from weed_core import config
 from weed_core.config import C
 from weed_core.errors import InputError
 
-try:  # It takes a fraction of the time for each message. Humble has none.
-    from rclpy.experimental import EventsExecutor as Executor
-except ImportError:
-    from rclpy.executors import SingleThreadedExecutor as Executor
+try:  # It takes a fraction of the time for each message, but knows no guard conditions.
+    from rclpy.experimental import EventsExecutor
+except ImportError:  # Humble has none.
+    EventsExecutor = SingleThreadedExecutor
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1)
@@ -90,7 +91,7 @@ def run(make_node: Callable[[], StageNode]) -> None:
     cv2.setNumThreads(1)  # The nodes already run side by side.
     try:
         node = make_node()
-        executor = Executor()
+        executor = SingleThreadedExecutor() if list(node.guards) else EventsExecutor()
         executor.add_node(node)
         try:
             while not signals and not node.finished:

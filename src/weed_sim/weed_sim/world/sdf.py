@@ -115,8 +115,8 @@ def write_world(folder: Path, scenario: Scenario, layout: Layout, body: Body | N
             }
             for item in layout.obstacles
             if item.kind == "cylinder" and body
-        ]
-        + _bumps(scenario, layout, body),
+        ],
+        bumps=_bumps(scenario, layout, body),
         scenario=scenario,
         camera=wide_pinhole(scenario.camera),
         sun=random_sun(rng),
