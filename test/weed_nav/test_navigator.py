@@ -180,3 +180,27 @@ def test_it_keeps_its_distance_from_a_person_on_a_collision_course(velocity):
         frame for frame, pose in enumerate(trip.poses[:-1]) if pose != trip.poses[frame + 1] or velocity != (-1, 0)
     ]
     assert min(BODY.distance_to(trip.poses[frame], people(frame / 10)[0].position_m) for frame in moving) > 0.25 + 0.3
+
+
+FAST = Body(max_speed_mps=2, max_accel_mps2=1.9)
+
+
+def test_a_fast_robot_stops_far_back_for_someone_who_crosses():
+    def people(now_s):
+        return [Person(0, np.array([7, 1.1 * now_s - 4.5]), np.array([0, 1.1]), 0.25)]
+
+    trip = Trip(ground(), (8.5, 0), people=people, body=FAST)
+    stops_m = [pose.x for pose, command in list(zip(trip.poses, trip.commands, strict=False))[5:45] if command == STOP]
+    assert (trip.status, 0 < max(stops_m) < 4) == (Status.ARRIVED, True)
+
+
+def test_someone_who_only_stands_by_does_not_hold_it_up_for_long():
+    trip = Trip(ground(), (8, 0), people=lambda _: [Person(0, np.array([4, 2.2]), np.zeros(2), 0.25)], body=FAST)
+    assert (trip.status, trip.seconds < 15) == (Status.ARRIVED, True)
+
+
+@pytest.mark.parametrize(("box", "hides"), [((4, 1, 4.6, 4), True), ((4, 1, 4.3, 1.3), False), ((4, 3, 4.6, 6), False)])
+def test_it_slows_before_a_corner_that_could_hide_a_person(box, hides):
+    trip = Trip(ground(box), (8, 0), body=FAST)
+    speeds = [command.speed_mps for pose, command in zip(trip.poses, trip.commands, strict=False) if 3.2 < pose.x < 3.7]
+    assert max(speeds) < 1.2 if hides else min(speeds) > 1.8

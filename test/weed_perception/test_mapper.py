@@ -130,3 +130,9 @@ def test_a_body_frame_in_place_of_the_optical_frame_is_named():
 def test_a_model_with_no_drivable_class_is_refused():
     with pytest.raises(InputError, match=r"roles\.drivable"):
         Mapper(Mapping(), Body(), ["road", "car"])
+
+
+def test_someone_left_standing_out_of_view_is_not_mistaken_for_a_newcomer():
+    drive = Drive().look([(PERSON, 2, 2, 0.13, 1.7)], frames=10).look(pose=Pose2(yaw=-0.8), frames=80)
+    people = drive.look([(PERSON, 2.5, 0, 0.13, 1.7)], Pose2(yaw=-0.8)).people
+    assert np.array([person.position_m for person in people]) == pytest.approx(np.array([[2, 2], [2.5, 0]]), abs=0.15)

@@ -65,16 +65,16 @@ class PoseBuffer:
         common = next((frame for frame in chains[0] if frame in chains[1]), None)
         if common is None:
             return None
-        common_from = []
-        for chain in chains:
-            transform = np.eye(4)
-            for frame in chain[: chain.index(common)]:
-                step = self._edges[frame].at(stamp_s)
-                if step is None:
-                    return None
-                transform = step @ transform
-            common_from.append(transform)
-        return np.linalg.solve(common_from[0], common_from[1]).astype(float)
+        target_from_source: Floats = np.eye(4)
+        for frame in chains[1][: chains[1].index(common)]:
+            if (step := self._edges[frame].at(stamp_s)) is None:
+                return None
+            target_from_source = step @ target_from_source
+        for frame in reversed(chains[0][: chains[0].index(common)]):
+            if (step := self._edges[frame].at(stamp_s)) is None:
+                return None
+            target_from_source = np.linalg.solve(step, target_from_source).astype(float)
+        return target_from_source
 
     def is_attached(self, frame: str, to: str) -> bool:
         """Say whether `frame` is `to` or hangs below it."""

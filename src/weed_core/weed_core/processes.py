@@ -12,6 +12,11 @@ _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
 
 
+def _prepare_child() -> None:
+    _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)  # Covers our being killed.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])  # A Ray worker blocks SIGINT, which its children would inherit.
+
+
 def start(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
     """Start a child in a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping."""
     with log.open("wb") as output:
@@ -22,7 +27,7 @@ def start(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> 
             stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
-            preexec_fn=lambda: _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # Covers our being killed.
+            preexec_fn=_prepare_child,
         )
 
 

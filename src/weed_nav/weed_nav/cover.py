@@ -10,7 +10,7 @@ from weed_core.geometry import Floats, Pose2
 from weed_core.grid import BLOCKED, Grid
 from weed_nav.route import PATH_SPACING_M
 
-_RAYS, _RANGE_M = 64, 5.0
+_RAYS, _RANGE_M = 96, 5.0
 _DEPTH_M = 0.7  # Between two neighbouring rays, a step in range this deep leaves room to hide.
 _WIDTH_M = 0.9  # Nobody stays hidden behind anything narrower.
 _ASIDE_M = 2.0  # From a corner farther off the path, a walker takes longer to come than the robot does to stop.
@@ -35,16 +35,16 @@ def _ranges(cells: NDArray[np.int8], x: float, y: float, bearings: Floats, farth
 
 def blind_corners(grid: Grid, pose: Pose2, half_view_rad: float) -> Floats:
     """Return those in view of `pose`. It and they are in the frame of the grid."""
-    side_m, bearings = grid.resolution_m, pose.yaw + np.linspace(-half_view_rad, half_view_rad, _RAYS)
+    side_m, bearings = grid.resolution_m, pose.yaw + np.linspace(-math.pi / 2, math.pi / 2, _RAYS)
     ranges_m = side_m * _ranges(grid.cells, pose.x / side_m, pose.y / side_m, bearings, _RANGE_M / side_m)
     ends_m = pose.xy + ranges_m[:, None] * np.column_stack([np.cos(bearings), np.sin(bearings)])
     firsts = [0, *(np.flatnonzero(np.abs(np.diff(ranges_m)) > _DEPTH_M) + 1).tolist()]
     corners = []
     for first, last in zip(firsts, [*np.subtract(firsts[1:], 1), _RAYS - 1], strict=True):
-        if first == 0 or last == _RAYS - 1 or math.dist(ends_m[first], ends_m[last]) > _WIDTH_M:
+        if math.dist(ends_m[first], ends_m[last]) > _WIDTH_M:
             edges = (first, max(first - 1, 0)), (last, min(last + 1, _RAYS - 1))
-            corners += [ends_m[edge] for edge, beside in edges if ranges_m[edge] < ranges_m[beside]]
-    return np.reshape(corners, (-1, 2))
+            corners += [edge for edge, beside in edges if ranges_m[edge] < ranges_m[beside]]
+    return ends_m[[edge for edge in corners if abs(bearings[edge] - pose.yaw) < half_view_rad]]
 
 
 def corner_speed_mps(corners_m: Floats, path: Floats, slow_mps: float, accel_mps2: float) -> float:

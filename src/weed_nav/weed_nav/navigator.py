@@ -83,7 +83,9 @@ class Navigator:
 
     def _judge(self, seen: Observation, guidance: Guidance, step_s: float) -> None:
         here_m, settings = seen.pose.xy, self.settings
-        person_near = self._controller.giving_way or any(math.dist(person.position_m, here_m) < PERSON_NEAR_M for person in seen.people)
+        person_near = self._controller.giving_way or any(
+            math.dist(person.position_m, here_m) < PERSON_NEAR_M for person in seen.people
+        )
         turning = seen.applied.speed_mps == 0 and seen.applied.turn_radps != 0
         slow = person_near or turning or self._controller.recovering or not len(guidance.path)
         self._standing_s += step_s * (settings.patience_s / settings.person_patience_s if slow else 1)

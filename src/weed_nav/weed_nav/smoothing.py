@@ -13,6 +13,7 @@ from weed_nav.search import COST_PER_DOUBLING
 
 _ROUNDS = 30
 _NUDGE_M, _SETTLED_M = 0.004, 0.0002
+_KINK_M = 0.007  # No nudge takes a point this far from the line between its neighbours.
 
 
 @njit(cache=True, nogil=True)
@@ -75,6 +76,8 @@ def _ease(field: Clearance, points: Floats, index: int, margin_m: float) -> floa
         if side and room >= margin_m:
             break
         move_x, move_y = (-dy * scale * side, dx * scale * side) if side else (pull_x / 2, pull_y / 2)
+        if side and math.hypot(from_x + pull_x - x - move_x, from_y + pull_y - y - move_y) > _KINK_M:
+            continue
         points[index, 0], points[index, 1] = x + move_x, y + move_y
         after = _room(field, points, index)
         if after >= margin_m or after > room:

@@ -107,7 +107,11 @@ class PeopleTracker:
         unmatched = {index: (point, _noise(point - camera_m)) for index, point in enumerate(sightings_m)}
         pairs = [(track.surprise(*seen), index, track) for track in self._tracks for index, seen in unmatched.items()]
         for surprise, index, track in sorted(pairs, key=lambda pair: (not pair[2].confirmed, pair[0])):
-            if surprise < (GATE if stamp_s - track.seen_s < LOST_S else LOST_GATE) and index in unmatched and track.seen_s != stamp_s:
+            if (
+                surprise < (GATE if stamp_s - track.seen_s < LOST_S else LOST_GATE)
+                and index in unmatched
+                and track.seen_s != stamp_s
+            ):
                 track.correct(*unmatched.pop(index), stamp_s)
         for point, noise in (seen for index, seen in unmatched.items() if not doubtful[index]):
             covariance = np.eye(4) * FIRST_SPEED_MPS**2

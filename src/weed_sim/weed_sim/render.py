@@ -1,9 +1,10 @@
 """Labelled training frames, from Gazebo's colour and segmentation cameras."""
 
+import contextlib
 import math
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +25,14 @@ from weed_sim.optics import Optics
 from weed_sim.scenario import FIRST_RENDER_SEED, Scenario
 from weed_sim.server import private_transport, server_command
 from weed_sim.world import make_layout
+from weed_sim.world.ground import TEXTURE_M
 from weed_sim.world.halls import HALL_HALF_M
 from weed_sim.world.layout import ROW_SPACING_M, Layout
 from weed_sim.world.sdf import label_table, random_sun, write_world
 
 FRAMES_PER_WORLD = 30
 PEOPLE = 6
+ALONG_LINE_SHARE = 0.6  # Seen from one end, a line painted on the floor has the very shape of a post.
 _TOPICS = ("/camera/image_raw", "/truth/labels_map")
 
 
@@ -61,29 +64,49 @@ def render(scenario: Scenario, frames: int, weedier: float, out: Path, overwrite
     return {name: len(stems) for name, stems in lists.items()}
 
 
+@contextlib.contextmanager
+def studio(world: Path, scenario: Scenario) -> Iterator[Callable[..., tuple[Pixels, Pixels]]]:
+    """Serve a world that has no robot. The function places models by name, and returns a picture and its labels."""
+    os.environ.update(private_transport())  # The client reads its partition from our own environment.
+    server = processes.start(server_command(world, scenario.seed), world.with_name("gazebo.log"), {})
+    client, optics = gazebo.Gazebo(), Optics(scenario.camera, scenario.seed)
+
+    def shoot(placed: Mapping[str, Floats], sun: Mapping[str, list[float]]) -> tuple[Pixels, Pixels]:
+        poses = [
+            {
+                "name": name,
+                "position": dict(zip("xyz", transform[:3, 3], strict=True)),
+                "orientation": dict(zip("xyzw", quaternion(transform), strict=True)),
+            }
+            for name, transform in placed.items()
+        ]
+        client.send("set_pose_vector", Pose_V(pose=poses))
+        client.send("light_config", gazebo.sunlight(sun))
+        client.step_frame()
+        images = client.wait_for_frame(_TOPICS)
+        rgb, labels = (gazebo.pixels(images[topic]) for topic in _TOPICS)
+        return optics.picture(rgb), optics.labels(labels)
+
+    try:
+        for topic in _TOPICS:
+            client.subscribe(topic, Image)
+        client.wait_until_up()
+        yield shoot
+    finally:
+        client.close()
+        server.kill()
+        server.wait()
+
+
 def _frames(scenario: Scenario, count: int) -> Iterator[tuple[Pixels, Pixels]]:
     rng, layout = np.random.default_rng(scenario.seed), make_layout(scenario)
-    optics = Optics(scenario.camera, scenario.seed)
-    os.environ.update(private_transport())  # The client reads its partition from our own environment.
-    with tempfile.TemporaryDirectory() as name:
-        world = write_world(Path(name), scenario, layout, body=None)
-        server = processes.start(server_command(world, scenario.seed), Path(name) / "gazebo.log", {})
-        client = gazebo.Gazebo()
-        try:
-            for topic in _TOPICS:
-                client.subscribe(topic, Image)
-            client.wait_until_up()
-            for _ in range(count):
-                client.send("set_pose_vector", _poses(scenario, layout, rng))
-                client.send("light_config", gazebo.sunlight(random_sun(rng)))
-                client.step_frame()
-                images = client.wait_for_frame(_TOPICS)
-                rgb, labels = (gazebo.pixels(images[topic]) for topic in _TOPICS)
-                yield optics.picture(rgb), label_table(layout.classes)[optics.labels(labels)]
-        finally:
-            client.close()
-            server.kill()
-            server.wait()
+    with (
+        tempfile.TemporaryDirectory() as name,
+        studio(write_world(Path(name), scenario, layout, body=None), scenario) as shoot,
+    ):
+        for _ in range(count):
+            rgb, labels = shoot(_poses(scenario, layout, rng), random_sun(rng))
+            yield rgb, label_table(layout.classes)[labels]
 
 
 def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
@@ -103,11 +126,14 @@ def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
             spot = Pose2(x, y + ROW_SPACING_M * rng.integers(-1, 2), rng.normal(0, 0.12))
         else:
             spot = Pose2(rng.uniform(-2, layout.goal[0] + 4), rng.uniform(-5, 5), rng.uniform(0, math.tau))
+        if layout.classes[0] == "floor" and rng.random() < ALONG_LINE_SHARE:
+            x = (spot.x // TEXTURE_M + 0.5) * TEXTURE_M + rng.normal(0, 0.2)
+            spot = Pose2(x, spot.y, rng.choice([-1, 1]) * math.pi / 2 + rng.normal(0, 0.6))
         if all(obstacle.shape.distance(Point(spot.xy)) > 0.2 for obstacle in layout.obstacles):
             return spot
 
 
-def _poses(scenario: Scenario, layout: Layout, rng: np.random.Generator) -> Pose_V:
+def _poses(scenario: Scenario, layout: Layout, rng: np.random.Generator) -> dict[str, Floats]:
     spot, mount = _standpoint(layout, rng), scenario.camera
     spread = 4 if rng.random() < 0.3 else 1
     height_m = mount.height_m * math.exp(rng.uniform(-0.1, 0.07) * spread)
@@ -118,13 +144,4 @@ def _poses(scenario: Scenario, layout: Layout, rng: np.random.Generator) -> Pose
         distance_m = 0.5 + 10 * rng.random() ** 1.3 if rng.random() < 0.45 else -60
         person = spot @ Pose2(yaw=rng.uniform(-1.1, 1.1)) @ Pose2(distance_m, 0, rng.uniform(0, math.tau))
         placed[f"person_{index}"] = person.transform()
-    return Pose_V(
-        pose=[
-            {
-                "name": name,
-                "position": dict(zip("xyz", transform[:3, 3], strict=True)),
-                "orientation": dict(zip("xyzw", quaternion(transform), strict=True)),
-            }
-            for name, transform in placed.items()
-        ]
-    )
+    return placed

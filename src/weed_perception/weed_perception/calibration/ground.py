@@ -14,6 +14,7 @@ from weed_perception.calibration.boards import View
 
 MAX_ERROR_SHARE = 0.01  # Of the camera's distance from the points.
 LEAST_SPAN_SHARE = 0.08  # Of the image's diagonal.
+_STEEP = math.cos(math.radians(75))
 
 
 def camera_from_plane(lens: Lens, view: View) -> Floats:
@@ -48,11 +49,10 @@ class GroundFit:
 
     @property
     def footprint(self) -> Pose2:
-        """The point under the camera, and its heading. That is taken from the image's rows, which hold it even when
-        the camera looks straight down.
-        """
-        (right_x, right_y), position = self.ground_from_camera[:2, 0], self.ground_from_camera[:2, 3]
-        return Pose2.at(position, math.atan2(right_x, -right_y))
+        """The point under the camera, and the way it faces. If it looks nearly straight down, the image's rows tell."""
+        (right_x, _, ahead_x, x), (right_y, _, ahead_y, y) = self.ground_from_camera[:2].tolist()
+        steep = math.hypot(ahead_x, ahead_y) < _STEEP
+        return Pose2(x, y, math.atan2(right_x, -right_y) if steep else math.atan2(ahead_y, ahead_x))
 
 
 def fit_ground(lens: Lens, view: View, measured: bool = False) -> GroundFit:
