@@ -2,6 +2,8 @@
 
 import shlex
 
+from ament_index_python import get_packages_with_prefixes
+
 from weed_bringup.launching import actions, describe
 from weed_bringup.simulation import load_mission, prepare_simulation
 from weed_core.errors import InputError
@@ -21,6 +23,7 @@ def start(given):
     if needs_signals(fault := load_mission(given["scenario"], None, overrides).fault):
         raise InputError(f"The fault {fault} signals processes, which only `weed sim` does.")
     flags = {name: given[name] for name in ("realtime", "gui", "overwrite")}
+    flags["has_ros_gz"] = "ros_gz_bridge" in get_packages_with_prefixes()
     return actions(prepare_simulation(given["scenario"], None, overrides, given["out"], **flags))
 
 

@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import LineString, Point, box, union_all
 
-from weed_bringup.simulation import load_mission
+from weed_bringup.paths import CONFIG
+from weed_bringup.simulation import load_mission, prepare_simulation
 from weed_core.grid import BLOCKED
 from weed_core.robot import Body
 from weed_sim.localiser import draw_map
@@ -71,3 +75,16 @@ def test_the_seed_decides_the_world(tmp_path):
         return {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()}
 
     assert files("a", 1) == files("b", 1) != files("c", 2)
+
+
+@pytest.mark.parametrize("realtime", [False, True])
+def test_ros_gz_takes_the_images_only_when_the_world_runs_free(tmp_path, realtime):
+    nodes = prepare_simulation("barn", 0, ["sensor=camera"], tmp_path, realtime=realtime, has_ros_gz=True).nodes
+    given = {node.name: yaml.safe_load(node.parameters.read_text())["/**"]["ros__parameters"] for node in nodes}
+
+    def topics(path):
+        return {row["ros_topic_name"] for row in yaml.safe_load(Path(path).read_text())}
+
+    theirs = topics(given["parameter_bridge"]["config_file"]) if "parameter_bridge" in given else set()
+    assert theirs == ({"camera/image_raw"} if realtime else set())
+    assert theirs ^ topics(given["bridge"]["topics"]) == topics(CONFIG / "bridge.yaml")

@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
 from weed_bringup import graph
 from weed_bringup.graph import Graph
 from weed_bringup.paths import CONFIG, new_run_folder
@@ -50,6 +52,17 @@ def check_mission(mission: Mission) -> None:
         raise InputError(f"This scenario has no such node for the fault {mission.fault}.")
 
 
+def _share_with_ros_gz(folder: Path) -> tuple[Path, graph.Node]:
+    """Give the images to ros_gz_bridge. Return the topics that are left for our bridge, and that node."""
+    folder.mkdir(parents=True, exist_ok=True)
+    entries = yaml.safe_load((CONFIG / "bridge.yaml").read_bytes())
+    theirs, ours, parameters = (folder / f"{name}.yaml" for name in ("ros_gz_topics", "topics", "ros_gz"))
+    for path, wanted in ((theirs, True), (ours, False)):
+        path.write_text(yaml.safe_dump([row for row in entries if (row["gz_type_name"] == "gz.msgs.Image") == wanted]))
+    graph.write_parameters(parameters, {"config_file": str(theirs)})
+    return ours, graph.Node("ros_gz_bridge", "parameter_bridge", parameters)
+
+
 def prepare_simulation(
     scenario: str,
     seed: int | None = None,
@@ -61,6 +74,7 @@ def prepare_simulation(
     overwrite: bool = False,
     report: bool = True,
     hardware: Robot | None = None,
+    has_ros_gz: bool = False,
 ) -> Graph:
     """Check the input, write the world and the parameter files to `out`, and return what to start.
 
@@ -92,8 +106,11 @@ def prepare_simulation(
     stack = Stack(**config.with_dotted(mission.model_dump(include=set(Stack.model_fields)), changes))
     world = Scenario(**mission.model_dump(include=set(Scenario.model_fields)))
     robot, prefix = graph.robot_nodes(stack, CameraSetup()), "rover_" * bool(hardware)
+    topics, relay = CONFIG / "bridge.yaml", None
+    if has_ros_gz and realtime and mission.fault == "none" and not mission.camera.fisheye:  # It only passes images on.
+        topics, relay = _share_with_ros_gz(out / "parameters")
     bridge = BridgeSettings(
-        topics=str(CONFIG / "bridge.yaml"),
+        topics=str(topics),
         realtime=realtime,
         scenario=world,
         nodes=["referee", *(node for _, node in robot)],
@@ -117,4 +134,4 @@ def prepare_simulation(
     else:
         nodes = graph.write_nodes(out / "parameters", settings | robot, True)
     environment = graph.private_network() | private_transport() | {"ROS_LOG_DIR": str(out / "logs" / "ros")}
-    return Graph(out, environment | graph.ONE_THREAD, programs, nodes, last="referee")
+    return Graph(out, environment | graph.ONE_THREAD, programs, [*nodes, *filter(None, [relay])], last="referee")
