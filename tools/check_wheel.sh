@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the wheel where there is no ROS and no torch, with the Python and NumPy of Humble and of Jazzy, and runs the
-# ROS-free tests on it. ./weed test calls this.
+# Installs the wheel on the Python and NumPy of Humble, and the git repository on those of Jazzy, both with no ROS and no
+# torch, and runs the ROS-free tests on each. ./weed test calls this.
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 source "$root/tools/environment.sh"
@@ -8,9 +8,12 @@ WEED_PORTABLE=1 activate
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-cp -a "$root"/{src,config,worlds,launch,pyproject.toml,requirements.txt,README.md,LICENSE} "$work"
-python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work/wheel" "$work"
-rm -rf "$work"/{src,config,worlds,build}
+mkdir "$work/tree"
+cp -a "$root"/{src,config,worlds,launch,pyproject.toml,requirements.txt,README.md,LICENSE,.gitignore} "$work/tree"
+git -C "$work/tree" init --quiet
+git -C "$work/tree" add --all
+git -C "$work/tree" -c user.name=weed -c user.email=weed@example.org commit --quiet --message "The working tree"
+python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work/wheel" "$work/tree"
 unset PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH
 
 build_plain() {
@@ -20,17 +23,18 @@ build_plain() {
 }
 
 check() {
-    local python=$1 numpy=$2 plain
+    local python=$1 numpy=$2 package=$3 plain
     plain=$cache/python-$python-$(digest <"$root/requirements.txt")
     build_once "$plain" "$plain/.complete" "Python $python with NumPy $numpy" build_plain
-    "$plain/bin/python" -m pip install --quiet --no-deps --no-compile --target "$work/$python" "$work"/wheel/*.whl
+    "$plain/bin/python" -m pip install --quiet --no-deps --no-compile --target "$work/$python" "$package"
     cd "$root"
     PYTHONPATH=$work/$python "$plain/bin/python" -m pytest -q -p no:cacheprovider --basetemp "$work/tests-$python" \
-        test/weed_{core,perception,treatment} test/weed_nav/test_{astar,maps,safety}.py test/weed_eval/test_replay.py
+        test/weed_{core,perception,treatment} test/weed_nav/test_{astar,maps,safety}.py test/weed_eval/test_replay.py \
+        test/weed_bringup/test_shipped.py
 }
 
-check 3.10 1.21 >"$work/humble.log" 2>&1 &
-check 3.12 1.26 >"$work/jazzy.log" 2>&1 &
+check 3.10 1.21 "$work"/wheel/*.whl >"$work/humble.log" 2>&1 &
+check 3.12 1.26 "git+file://$work/tree" >"$work/jazzy.log" 2>&1 &
 status=0
 for job in $(jobs -p); do wait "$job" || status=1; done
 cat "$work"/*.log

@@ -12,7 +12,7 @@ teacher: &classifier
   optimiser: sgd
   learning_rate: 0.03
   encoder_rate_factor: 1
-  batch_size: 16
+  batch_size: 4  # Frames.
   epochs: 60
 student:
   <<: *classifier

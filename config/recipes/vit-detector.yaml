@@ -1,11 +1,12 @@
 # The ViT paper: ResNet-50 teaches ViT-tiny to find crop and weed boxes. Settings marked "ours" are not in its text.
 task: boxes
 classes: [soil, crop, weed]
-input_size: [224, 224]
+input_size: [448, 448]  # Ours, for the head. The encoders see the paper's 224 pixels.
 teacher: &detector
   architecture: detector
   encoder: resnet50.a1_in1k
-  width: 128  # Ours, like the whole head.
+  half_resolution_context: true
+  width: 64  # Ours, like the whole head.
   augment: rand
   erase: 0.25
   loss: ce
@@ -23,5 +24,5 @@ student:
 distillation:  # The values are ours.
   method: soft-targets
   temperature: 2
-  weight: 0.3
+  weight: 20  # It is a mean over cells, of which few hold a plant.
   grad_cam_weight: 0.1

@@ -1,13 +1,10 @@
-"""The field, BARN, faults, sweeps and the robot file, in Gazebo."""
+"""The field, BARN, faults and sweeps, in Gazebo."""
 
 import json
 
 import pytest
 
-from hardware import ROVER, drive_rover
 from helpers import weed
-from weed_bringup.robot import load_robot, prepare_robot
-from weed_bringup.runner import node_command
 
 
 def sim(scenario, out, *settings, options=()):
@@ -48,13 +45,3 @@ def test_a_sweep_of_barn_worlds_gives_one_table_and_resumes(tmp_path):
     written = [path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")]
     assert sim("barn", tmp_path, options=["--seeds", "1-2"])["table"] == summary["table"]
     assert [path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")] == written
-
-
-def test_a_robot_file_drives_hardware_with_other_names_once_it_is_armed(tmp_path):
-    (tmp_path / "rover.yaml").write_text(ROVER)
-    nodes = prepare_robot(
-        load_robot(str(tmp_path / "rover.yaml")), tmp_path / "robot", record=True, sim_time=True
-    ).nodes
-    assert drive_rover(tmp_path, {node.name: node_command(node) for node in nodes})["success"]
-    replayed = json.loads(weed("replay", tmp_path / "robot" / "bag", "--out", tmp_path / "replay", "--json").stdout)
-    assert (replayed["topics"]["image"], replayed["frames"] > 30, replayed["notes"]) == ("/rover/front/image", True, [])

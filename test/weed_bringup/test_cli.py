@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -139,12 +137,3 @@ def test_the_benchmark_times_every_runtime_and_compares_with_the_fastest():
         peers
     )
     assert result["speedup"] == pytest.approx(min(peers.values()) / ours)
-
-
-def test_the_robots_nodes_load_neither_torch_nor_gazebo():
-    nodes = (
-        "weed_perception.nodes.segmenter, weed_perception.nodes.mapper, weed_nav.nodes.planner, weed_nav.nodes.safety, "
-        "weed_treatment.nodes.weeder, weed_bringup.nodes.recorder"
-    )
-    script = f"import sys, {nodes}; print(sorted({{'torch', 'gz'}} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from helpers import colour_model, weed
+from weed_bringup import scaling
 from weed_core.images import write_image
 
 
@@ -39,3 +40,11 @@ def test_the_planning_benchmark_gives_the_geometric_mean_over_its_maps():
 def test_the_device_benchmark_covers_small_and_large_frames():
     rows = json.loads(weed("bench", "device", "--rounds", 1, "--json").stdout)["rows"]
     assert {"320×240", "3840×2160"} <= {row["frame"] for row in rows if row["provider"] == "cpu"}
+
+
+def test_the_scaling_benchmark_runs_each_command_on_each_size(monkeypatch):
+    for name, sizes in {"FOLDERS": {(640, 480): 10}, "MAP_SIDES": [100], "WEEDS": [10]}.items():
+        monkeypatch.setattr(scaling, name, sizes)
+    rows = scaling.bench_scale("field")
+    assert [row["command"] for row in rows if "share_of_limit" in row] == ["weed segment", *["weed replay"] * 2]
+    assert [row["input"] for row in rows[-2:]] == ["100² cells, round a wall", "10 weeds"]

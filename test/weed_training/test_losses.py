@@ -8,6 +8,7 @@ import torch
 from scipy import ndimage, special
 
 from weed_training import distillation, losses
+from weed_training.box_losses import detection_losses
 from weed_training.experiments import significance
 from weed_training.networks.parts import Outputs
 from weed_training.recipe import Distillation, Network
@@ -49,9 +50,14 @@ def test_the_boundary_loss_compares_sobel_edges_and_has_a_gradient():
     assert scores.grad.abs().min() > 0
 
 
-def test_the_box_loss_is_one_minus_generalised_iou_over_the_plants_cells():
-    found, true = (torch.tensor([box, [0, 0, 9, 9.0]]).T.reshape(1, 4, 1, 2) for box in ([0, 0, 2, 2], [1, 1, 3, 3]))
-    assert losses.box_loss(found, true, torch.tensor([[[2, 0]]])) == pytest.approx(1 - (1 / 7 - 2 / 9))
+def test_a_box_is_taught_to_the_cells_inside_it_and_the_rest_learn_ground():
+    """Two cells side by side. The left one is in the box, and gives a box that shares 1/7 of their union."""
+    corners = torch.tensor([[0.2, 0.4, 0.6, 1.2], [0, 0, 1, 1.0]]).T.reshape(1, 4, 1, 2)
+    scores = torch.tensor([[0.5, 0.2, 0.3], [0.8, 0.1, 0.1]]).T.log().reshape(1, 3, 1, 2)
+    classes, misfit = detection_losses(scores, corners, torch.tensor([[[0, 0, 0.4, 0.8, 2], [0, 0, 0, 0, 0]]]))
+    wanted = np.sqrt(1 / 7)
+    assert misfit == pytest.approx(1 - (1 / 7 - 2 / 9), rel=1e-4)
+    assert classes == pytest.approx(-wanted * np.log(0.3) - (1 - wanted) * np.log(0.5) - np.log(0.8), rel=1e-4)
 
 
 def test_id_mrf():

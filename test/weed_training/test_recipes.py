@@ -156,19 +156,31 @@ def test_tile_classifiers_learn_from_boxes_and_score_on_class_folders(tmp_path, 
     assert evaluate(segmenter, tiles, tiles.samples())["confusion"] == [[1, 0], [0, 1]]
 
 
+def test_a_tile_classifier_learns_from_class_folders(tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(40):
+        rgb, folder = rng.integers(60, 120, (50, 70, 3), np.uint8), tmp_path / "data" / ["turf", "weed"][index % 2]
+        rgb[10:40, 20:50, 0] += np.uint8(130 * (index % 2))
+        folder.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(folder / f"{index}.png"), rgb)
+    (tmp_path / "data" / "val.txt").write_text("\n".join(map(str, range(8))))
+    recipe = recipe_with("turf-fast", {"encoder": "test_resnet", "steps": 60}, input_size=[192, 128], tile_px=64)
+    assert train(recipe, tmp_path / "data", tmp_path / "out")[1]["alone"]["mcc"] == 1
+
+
 def test_the_vit_detector_learns_several_boxes_an_image(tmp_path):
-    both = {"width": 32, "steps": 250, "batch_size": 8, "augment": "turns", "erase": 0}
+    both = {"width": 32, "steps": 150, "batch_size": 8, "augment": "turns", "erase": 0}
     small = {"teacher__encoder": "test_resnet", "student__encoder_rate_factor": 0, "student__learning_rate": 0.005}
-    recipe = recipe_with("vit-detector", both, input_size=[64, 64], distillation__baseline=False, **small)
+    recipe = recipe_with("vit-detector", both, input_size=[128, 128], distillation__baseline=False, **small)
     data = write_boxes(tmp_path / "data", 60)
     result, scores = train(recipe, data, tmp_path / "out")
     assert min(score["map50"] for score in scores.values()) > 0.7
     assert result["networks"]["distilled"]["parameters"] < 6.5e6
     segmenter, rgb = Segmenter(tmp_path / "out" / "model.onnx"), cv2.imread(str(data / "images" / "2.png"))[..., ::-1]
-    found = segmenter.detect(rgb, 0.15)
+    found = segmenter.detect(rgb)
     for centre in np.loadtxt(data / "labels" / "2.txt")[:, 1:3]:
         assert np.abs((found[:, :2] + found[:, 2:4]) / 2 - centre).max(1).min() < 0.08
-    assert not np.array_equal(found, segmenter.detect(rgb, 0.15, boxes.prompts(light=0.3, stem=(0.25, 0.25))))
+    assert not np.array_equal(found, segmenter.detect(rgb, prompts=boxes.prompts(light=0.3, stem=(0.25, 0.25))))
     assert set(np.unique(boxes.paint(found[:1], (64, 64)))) == {0, found[0, 4]}
 
 

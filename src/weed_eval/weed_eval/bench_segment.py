@@ -12,6 +12,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import onnx
 from rich.progress import track
 
 from weed_core.console import console
@@ -27,6 +28,11 @@ Exporter = Callable[[int, Pixels, Path], list[Path]]
 def _peer_mask(network: Network, input_size: tuple[int, int], rgb: Pixels) -> Pixels:
     output = network(resize(rgb, input_size)[None])[0]
     return best_class(output, FRAME_SIZE) if output.ndim == 3 else resize_mask(output, FRAME_SIZE)
+
+
+def _input_size(path: Path) -> tuple[int, int]:
+    _, height, width, _ = (side.dim_value for side in onnx.load(path).graph.input[0].type.tensor_type.shape.dim)
+    return width, height
 
 
 def _cpu_name() -> str:
@@ -46,9 +52,10 @@ def bench_segment(model: str, peers: Mapping[str, Exporter], rounds: int) -> dic
     with tempfile.TemporaryDirectory() as folder, console.status("Exporting and quantising the peers"):
         for peer, export in peers.items():
             for path in export(len(ours.classes), example, Path(folder)):
+                size = _input_size(path)
                 for runtime, variants in RUNTIMES.items():
-                    for precision, network in variants(path, example[None]):
-                        contenders.append(((peer, runtime, precision), partial(_peer_mask, network, ours.input_size)))
+                    for precision, network in variants(path, resize(frames[0], size)[None]):
+                        contenders.append(((peer, runtime, precision), partial(_peer_mask, network, size)))
     times_ms = defaultdict(list)
     for _ in track(range(rounds), "Timing", console=console, transient=True):
         for index, (_, segment) in enumerate(contenders):
@@ -65,10 +72,12 @@ def bench_segment(model: str, peers: Mapping[str, Exporter], rounds: int) -> dic
         for (network, runtime, precision), median_ms in sorted(medians_ms.items(), key=lambda item: item[1])
     ]
     our_ms = medians_ms.pop(our_key)
+    speedups = {peer: min(ms for key, ms in medians_ms.items() if key[0] == peer) / our_ms for peer in peers}
     return {
         "cpu": _cpu_name(),
         "threads": 1,
         "frame_size": FRAME_SIZE,
         "rows": rows,
-        "speedup": min(medians_ms.values()) / our_ms,
+        "speedups": speedups,
+        "speedup": min(speedups.values()),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from weed_core.geometry import Floats
@@ -30,11 +31,30 @@ def tile_labels(boxes: Floats, columns: int, rows: int) -> Pixels:
     return labels
 
 
+def is_tile(sample: Sample) -> bool:
+    return bool(sample.label and sample.label.is_dir())
+
+
+def read_tile_boxes(dataset: Dataset, sample: Sample, classes: Sequence[str]) -> Floats:
+    """Return boxes from which tiles can be labelled wherever they are cut. A mask gives one round each plant."""
+    if sample.label and is_tile(sample):
+        class_id = dataset.class_id(sample.label.name, classes, sample)
+        return np.array([[0.0, 0, 1, 1, class_id]])[: int(class_id not in (0, IGNORED))]
+    if not (sample.label and sample.label.suffix.lower() in IMAGE_SUFFIXES):
+        return dataset.boxes(sample, classes)
+    mask, boxes = dataset.read(sample, classes)[1], []
+    for class_id in range(1, len(classes)):
+        plants = cv2.dilate((mask == class_id).view(np.uint8), None)
+        for left, top, width, height, _ in cv2.connectedComponentsWithStats(plants)[2][1:]:
+            boxes.append([*np.divide([left, top, left + width, top + height], mask.shape[::-1] * 2), class_id])
+    return np.reshape(boxes, (-1, 5)).astype(float)
+
+
 def read_tiles(
     dataset: Dataset, sample: Sample, classes: Sequence[str], columns: int, rows: int
 ) -> tuple[Pixels, Pixels]:
     """Return an image and the class of each of its tiles. An image in a class's folder is a single tile."""
-    if sample.label and sample.label.is_dir():
+    if sample.label and is_tile(sample):
         return read_image(sample.image), np.full((1, 1), dataset.class_id(sample.label.name, classes, sample), np.uint8)
     if sample.label and sample.label.suffix.lower() in IMAGE_SUFFIXES:
         rgb, mask = dataset.read(sample, classes)

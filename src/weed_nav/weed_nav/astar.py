@@ -73,7 +73,7 @@ class GridPlanner:
                     raise NoPathError(f"The {name} ({x}, {y}) is blocked.")
             if regions[0] != regions[1]:
                 raise NoPathError("Obstacles cut the goal off from the start.")
-            while not search.search(  # type: ignore[call-arg]
+            while not search.search(
                 self._costs, self._moves, self._jumps, width, *ends, self._buffers, self._new_tag()
             ):
                 self._buffers = self._buffers._replace(entries=np.empty((8 * len(self._buffers.entries), 2), np.int32))

@@ -73,7 +73,7 @@ def _octile(dx: int, dy: int) -> float:
     return max(abs(dx), abs(dy)) + (_SQRT2 - 1) * min(abs(dx), abs(dy))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 def search(
     costs: NDArray[np.uint8],
     moves: NDArray[np.uint8],

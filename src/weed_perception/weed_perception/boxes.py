@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from weed_core.geometry import Floats
 from weed_core.images import Pixels
 
-CONFIDENT = 0.5
-SAME_PLANT_IOU = 0.45
+CONFIDENT = 0.4
+SAME_PLANT_IOU, VOTING_IOU = 0.5, 0.6
 MAX_BOXES = 100
 PROMPT_SIZE = 9
 
@@ -20,7 +20,13 @@ def select(probabilities: NDArray, corners: NDArray, least_score: float) -> Floa
     rows = np.column_stack([corners[cells], ids + 1, scores[ids, cells]]).astype(float)
     sized = np.column_stack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
     kept = cv2.dnn.NMSBoxesBatched(sized.tolist(), rows[:, 5].tolist(), ids.tolist(), 0.0, SAME_PLANT_IOU)
-    return rows[np.array(kept, int).ravel()[:MAX_BOXES]]
+    best = rows[np.array(kept, int).ravel()[:MAX_BOXES]]
+    # Each box that is kept becomes the mean of those that agree with it.
+    shared = (np.minimum(best[:, None, 2:4], rows[:, 2:4]) - np.maximum(best[:, None, :2], rows[:, :2])).clip(0).prod(2)
+    overlap = (shared + 1e-12) / ((best[:, 2:4] - best[:, :2]).prod(1)[:, None] + sized[:, 2:].prod(1) - shared + 1e-12)
+    votes = overlap * (overlap > VOTING_IOU) * (best[:, 4:5] == rows[:, 4]) * (rows[:, 5] + 1e-12)
+    best[:, :4] = votes @ rows[:, :4] / votes.sum(1, keepdims=True)
+    return best
 
 
 def paint(boxes: Floats, size: tuple[int, int]) -> Pixels:

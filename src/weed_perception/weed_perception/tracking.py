@@ -101,8 +101,8 @@ class PeopleTracker:
             track.predict(stamp_s - self._stamp_s, stamp_s)
         if self._tracks:
             places_m = np.array([track.state[:2] for track in self._tracks])[:, None] + _AROUND_M
-            for track, seen in zip(self._tracks, in_view(places_m.reshape(-1, 2)).reshape(-1, 4).all(1), strict=True):
-                track.missed_s += seen * (stamp_s - self._stamp_s)
+            for track, seen in zip(self._tracks, in_view(places_m.reshape(-1, 2)).reshape(-1, 4), strict=True):
+                track.missed_s += seen.all() * (stamp_s - self._stamp_s)
         self._stamp_s = stamp_s
         unmatched = {index: (point, _noise(point - camera_m)) for index, point in enumerate(sightings_m)}
         pairs = [(track.surprise(*seen), index, track) for track in self._tracks for index, seen in unmatched.items()]

@@ -1,6 +1,7 @@
 """Random changes to one training image and its label."""
 
 import itertools
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -29,12 +30,12 @@ def random_warp(
             angle = rng.normal(0, 0.08) if rendered else angle
             linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ linear
             if spec.augment != "turns":
-                linear *= np.exp(rng.uniform(-0.3, 0.3) + rng.uniform(-0.12, 0.12) * np.array([1, -1]))
+                linear *= np.exp(rng.uniform(-spec.zoom, 0.3) + rng.uniform(-0.12, 0.12) * np.array([1, -1]))
     crop = np.array(spec.crop_size or size)
     room = np.array(size) - crop
     # Drawing past the limits and clipping shows the image's borders as often as its middle.
     corner = np.where(room > 0, np.round(rng.uniform(-0.25, 1.25, 2).clip(0, 1) * room), room // 2)
-    if spec.augment in ("rand", "auto"):
+    if spec.augment in ("rand", "auto") or (upright and spec.augment == "field"):
         corner = corner + np.round(rng.uniform(-0.1, 0.1, 2) * size)
     middle = (crop - 1) / 2
     return np.column_stack([linear, corner + middle - linear @ middle])
@@ -53,6 +54,15 @@ def warped_boxes(boxes: Floats, warp: Floats, size: tuple[int, int], crop: tuple
     corners = (np.sort(corners, 1) + 0.5) / crop
     whole, left = (np.diff(points, axis=1).prod(2)[:, 0] for points in (corners, corners.clip(0, 1)))
     return np.column_stack([corners.clip(0, 1).reshape(-1, 4), boxes[:, 4]])[left > 0.25 * whole]
+
+
+def mosaic(views: Sequence[tuple[Pixels, Floats]], columns: int) -> tuple[Pixels, Floats]:
+    """Join images of one size, and their boxes, row by row."""
+    rows, (images, boxes) = len(views) // columns, zip(*views, strict=True)
+    image = np.vstack([np.hstack(images[row * columns : (row + 1) * columns]) for row in range(rows)])
+    places = [(x, y, x, y, 0) for y in range(rows) for x in range(columns)]
+    moved = np.vstack([own + at for own, at in zip(boxes, places, strict=True)])
+    return image, moved / [columns, rows, columns, rows, 1]
 
 
 @cache

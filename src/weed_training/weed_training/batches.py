@@ -7,40 +7,33 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from weed_core.geometry import Floats
 from weed_core.images import Pixels
 from weed_eval.limited_view import limit_view
+from weed_eval.tiles import tile_labels
 from weed_perception.boxes import measured_prompts
 from weed_training import augment
-from weed_training.networks.detector import CELL_PX
 from weed_training.recipe import Network, Recipe
 from weed_training.sources import Source
 
 _GOLDEN = 0.6180339887
+_QUARTER_BOX_SHARE = 0.25
 _PROMPT_PARTS = [4, 2, 3]  # Soil, light and stem, each of which is left out half of the time.
 
 
 class Batch(NamedTuple):
-    """The first `photos` images are not rendered. `whole` is `images` before the view was limited."""
+    """The first `photos` images are not rendered. `whole` is `images` before the view was limited.
+
+    For boxes, `labels` has each image's rows of corners and class id, padded with zeros.
+    """
 
     images: Tensor
     labels: Tensor
     photos: int
     whole: Tensor
-    corners: Tensor | None = None
     prompts: Tensor | None = None
-
-
-def cell_targets(boxes: Floats, columns: int, rows: int) -> tuple[Pixels, Floats]:
-    """Return each cell's class and its 4 corners. A box owns its middle half, and always the cell at its centre."""
-    y, x = (np.mgrid[:rows, :columns] + 0.5) / np.array([rows, columns])[:, None, None]
-    labels, corners = np.zeros((rows, columns), np.uint8), np.zeros((4, rows, columns))
-    for left, top, right, bottom, class_id in boxes[np.argsort(-(boxes[:, 2:4] - boxes[:, :2]).prod(1))]:
-        own = np.abs(x - (left + right) / 2) <= max((right - left) / 4, 0.501 / columns)
-        own &= np.abs(y - (top + bottom) / 2) <= max((bottom - top) / 4, 0.501 / rows)
-        labels[own], corners[:, own] = class_id, [[left], [top], [right], [bottom]]
-    return labels, corners
 
 
 class Batches(torch.utils.data.Dataset):
@@ -63,32 +56,56 @@ class Batches(torch.utils.data.Dataset):
             self._example(source, np.random.default_rng([self.recipe.seed, step, slot]))
             for source, slot in zip(chosen, self.slots, strict=True)
         ]
-        images, labels, whole, *rest = (torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True))
+        images, labels, whole, *prompts = (
+            pad_sequence([torch.tensor(item) for item in column], batch_first=True)
+            for column in zip(*rows, strict=True)
+        )
         photos = sum(source.kind != "rendered" for source in chosen)
-        return Batch(images, labels, photos, whole, *(values.float() for values in rest))
+        return Batch(images, labels, photos, whole, *prompts)
+
+    def _boxes_example(self, source: Source, rng: np.random.Generator) -> tuple[Any, ...]:
+        (width, height), tile_px = self.recipe.input_size, self.recipe.tile_px
+        if source.images.shape[1:3] != (height, width):  # Single tiles, which fill a frame together.
+            count = width * height // tile_px**2
+            image, boxes = augment.mosaic([self._view(source, rng, False) for _ in range(count)], width // tile_px)
+        elif rng.random() < self.spec.paste:
+            image, boxes = augment.mosaic([self._view(source, rng, True) for _ in range(4)], 2)
+        else:
+            image, boxes = self._view(source, rng, False)
+        image = augment.restyled(image, rng, self.spec, source.kind == "rendered")
+        if self.recipe.task == "tiles":
+            return image, tile_labels(boxes, width // tile_px, height // tile_px), image
+        stem = boxes[rng.integers(len(boxes)), :4].reshape(2, 2).mean(0) if len(boxes) else None
+        prompts = measured_prompts(image, stem) * np.repeat(rng.random(3) < 0.5, _PROMPT_PARTS)
+        return image, boxes.astype(np.float32), image, prompts.astype(np.float32)
+
+    def _view(self, source: Source, rng: np.random.Generator, quarter: bool) -> tuple[Pixels, Floats]:
+        """A quarter shows the whole of a large plant at half size, and a part of an image with small ones."""
+        index, size = source.draw(rng), (source.images.shape[2], source.images.shape[1])
+        boxes, crop = source.boxes[index], (size[0] >> quarter, size[1] >> quarter)
+        if not quarter:
+            warp = augment.random_warp(rng, self.spec, size, source.kind == "rendered", upright=True)
+        else:
+            shrink = np.clip(np.max(boxes[:, 2:4] - boxes[:, :2], initial=0) / _QUARTER_BOX_SHARE, 0.8, 2)
+            part = round(size[0] / shrink), round(size[1] / shrink)
+            warp = (
+                augment.random_warp(rng, self.spec.model_copy(update={"crop_size": crop}), part, False, True) * shrink
+            )
+        return augment.warped(source.images[index], warp, crop, False), augment.warped_boxes(boxes, warp, size, crop)
 
     def _example(self, source: Source, rng: np.random.Generator) -> tuple[Any, ...]:
-        spec, task, rendered = self.spec, self.recipe.task, source.kind == "rendered"
+        spec, rendered = self.spec, source.kind == "rendered"
+        if self.recipe.task != "segmentation":
+            return self._boxes_example(source, rng)
         size = source.images.shape[2], source.images.shape[1]
-        crop, index = spec.crop_size or size, rng.integers(len(source))
-        warp = augment.random_warp(rng, spec, size, rendered, upright=task != "segmentation")
-        image, label = (
-            augment.warped(source.images[index], warp, crop, task != "boxes"),
-            source.labels[index % len(source.labels)],
-        )
-        if task == "boxes":
-            boxes = augment.warped_boxes(source.boxes[index], warp, size, crop)
-            image = augment.restyled(image, rng, spec, rendered)
-            label, corners = cell_targets(boxes, crop[0] // CELL_PX, crop[1] // CELL_PX)
-            stem = boxes[rng.integers(len(boxes)), :4].reshape(2, 2).mean(0) if len(boxes) else None
-            prompts = measured_prompts(image, stem) * np.repeat(rng.random(3) < 0.5, _PROMPT_PARTS)
-            return image, label, image, corners, prompts
-        if task == "segmentation":
-            label = augment.warped(label, warp, crop)
-            if not rendered and rng.random() < spec.paste:
-                index, warp = rng.integers(len(source)), augment.random_warp(rng, spec, size, rendered, False)
-                plants = augment.warped(source.labels[index], warp, crop)
-                cv2.copyTo(augment.warped(source.images[index], warp, crop), plants, image)
-                cv2.copyTo(plants, plants, label)
+        crop, index = spec.crop_size or size, source.draw(rng)
+        warp = augment.random_warp(rng, spec, size, rendered, upright=False)
+        image, label = augment.warped(source.images[index], warp, crop), source.labels[index]
+        label = augment.warped(label, warp, crop)
+        if not rendered and rng.random() < spec.paste:
+            index, warp = source.draw(rng), augment.random_warp(rng, spec, size, rendered, False)
+            plants = augment.warped(source.labels[index], warp, crop)
+            cv2.copyTo(augment.warped(source.images[index], warp, crop), plants, image)
+            cv2.copyTo(plants, plants, label)
         image = augment.restyled(image, rng, spec, rendered)
         return limit_view(image, label, self.recipe.limited_view, rng, size[1] / crop[1]), label, image

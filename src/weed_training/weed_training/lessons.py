@@ -9,6 +9,7 @@ from torch.nn import functional
 from weed_eval.labels.masks import IGNORED
 from weed_training import losses
 from weed_training.batches import Batch
+from weed_training.box_losses import detection_losses
 from weed_training.distillation import Distiller, attention, grad_cam
 from weed_training.networks.outpainting import Outpainter, critic
 from weed_training.networks.parts import Encoder, Outputs, blanked, normalise
@@ -38,13 +39,14 @@ class Lesson(nn.Module):
 
     def label_terms(self, outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
         spec, labels = self.spec, batch.labels.long()
+        if spec.architecture == "detector" and outputs.extra is not None:
+            classes, boxes = detection_losses(outputs.scores, outputs.extra, batch.labels)
+            return {"labels": classes, "boxes": spec.box_weight * boxes}
         # Scored apart, or the large weeds of the photos would drown the tiny ones of the rendered frames.
         scores, truths = outputs.scores.tensor_split([batch.photos]), labels.tensor_split([batch.photos])
         parts = [part for part in zip(scores, truths, (0.0, spec.balance), strict=True) if len(part[0])]
         terms = {"labels": torch.stack([losses.label_loss(*part[:2], spec, part[2]) for part in parts]).mean()}
-        if batch.corners is not None and outputs.extra is not None:
-            terms["boxes"] = spec.box_weight * losses.box_loss(outputs.extra, batch.corners, labels)
-        elif spec.boundary_weight:
+        if spec.boundary_weight:
             terms["boundary"] = spec.boundary_weight * losses.boundary_loss(outputs.scores, labels, outputs.extra)
         return terms
 
@@ -71,9 +73,8 @@ class TaughtLesson(Lesson):
             own = Outputs(outputs.scores[:count], outputs.mid[:count], outputs.last[:count])
             terms["distillation"] = settings.weight * self.distiller(own, taught)
             if settings.grad_cam_weight:
-                labels = batch.labels[:count, None].long()
-                plants = (labels > 0) & (labels != IGNORED)
-                cam = grad_cam(taught.mid, (taught.scores.gather(1, labels * plants) - taught.scores[:, :1]).sum())
+                lead = taught.scores[:, 1:].amax(1) - taught.scores[:, 0]
+                cam = grad_cam(taught.mid, (lead * lead.detach().sigmoid()).sum())
                 apart = attention(own.mid.float()) - functional.normalize(cam.flatten(1))
                 terms["grad-cam"] = settings.grad_cam_weight * (apart.square().sum(1) * cam.flatten(1).any(1)).mean()
         return terms

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import generalized_box_iou_loss
 
 from weed_eval.labels.masks import IGNORED
 from weed_training.recipe import Network
@@ -57,14 +56,6 @@ def boundary_loss(scores: Tensor, labels: Tensor, edge_scores: Tensor | None = N
     if edge_scores is None:
         return loss
     return loss + functional.mse_loss(edge_scores.float().sigmoid(), wanted.amax(1, keepdim=True).clamp_max(1))
-
-
-def box_loss(corners: Tensor, wanted: Tensor, labels: Tensor) -> Tensor:
-    """One minus the generalised IoU of N×4×h×w corners, over the cells that belong to a plant."""
-    plants = (labels > 0) & (labels != IGNORED)
-    found, true = (boxes.permute(0, 2, 3, 1)[plants] for boxes in (corners, wanted))
-    loss: Tensor = generalized_box_iou_loss(found, true, "sum") / plants.sum().clamp_min(1)
-    return loss
 
 
 def mrf_loss(painted: Tensor, true: Tensor) -> Tensor:

@@ -40,7 +40,7 @@ class Material:
             )
             self._add(dataset, parts)
         areas = np.sum([source.areas for source in self.sources], 0)
-        areas[0] += recipe.task == "boxes"  # The ground has none.
+        areas[0] += recipe.task != "segmentation"  # The ground has none.
         missing = [name for index, name in enumerate(recipe.classes) if not areas[index]]
         self.classes = list(recipe.classes)
         while not (recipe.rehearse or recipe.student.start) and self.classes[-1] in set(missing) & set(_UPRIGHT):

@@ -42,7 +42,7 @@ def configure(module: nn.Module, spec: Network, steps: int, has_bf16: bool) -> t
     for name, value in module.named_parameters():
         if value.requires_grad:
             # A head's size is its confidence, which must be free to grow.
-            muon = spec.optimiser == "muon" and value.ndim == 4 and value.shape[1] > 1 and ".head." not in name
+            muon = spec.optimiser == "muon" and value.ndim in (2, 4) and value.shape[1] > 1 and ".head." not in name
             groups.setdefault((muon, ".encoder." in name), []).append(value)
     listed: list[dict[str, Any]] = [
         {"params": values, "lr": spec.muon_rate, "muon": torch.bfloat16 if has_bf16 else torch.float32}

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.models.segmentation import lraspp_mobilenet_v3_large
 
-from weed_core.images import Pixels
+from weed_core.images import Pixels, resize
 from weed_training.export import Masker, write_onnx
 from weed_training.networks import build
 from weed_training.recipe import Recipe
@@ -40,11 +40,15 @@ def _write_settled(module: nn.Module, example: Pixels, path: Path) -> None:
 
 
 def export_student(recipe: Recipe, classes: int, example: Pixels, folder: Path) -> list[Path]:
-    """Write the student of a paper's recipe."""
-    path = folder / f"{recipe.student.architecture}.onnx"
+    """Write the student of a paper's recipe, at that recipe's input size."""
+    path = folder / f"{recipe.student.architecture}-{recipe.student.encoder}.onnx"
     torch.manual_seed(0)
     sized = recipe.model_copy(update={"classes": list(map(str, range(classes)))})
-    _write_settled(Masker(build(recipe.student.model_copy(update={"pretrained": False}), sized)), example, path)
+    _write_settled(
+        Masker(build(recipe.student.model_copy(update={"pretrained": False}), sized)),
+        resize(example, recipe.input_size),
+        path,
+    )
     return [path]
 
 

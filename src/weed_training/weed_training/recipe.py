@@ -32,11 +32,12 @@ class Shape(Config):
     encoder: str = Field("", description="A timm model name.")
     half_resolution_context: bool = Field(False, description="Give the encoder the image at half size.")
     width: int = Field(32, ge=8, le=512, description="Channels of the decoder; in a U-Net, of its first level.")
-    detail_width: int = Field(32, ge=8, le=512, description="`patch`: channels of the detail branch.")
+    detail_width: int = Field(32, ge=8, le=512, description="`patch`, `detector`: channels of the detail branch.")
     pixel_gate: bool = Field(False, description="`patch`: a learned colour threshold per pixel, for tiny plants.")
     head_slopes: bool = Field(False, description="`patch`: learn shared slopes across a patch, for smoother edges.")
     dense_decoder: bool = Field(False, description="`patch`: merge scales with full 3×3 convolutions.")
     output_stride: Literal[8, 16, 32] = Field(8, description="PSPNets: pixels per cell of the dilated encoder.")
+    whole_frame: bool = Field(False, description="`tiles`: read the frame whole, so that a tile has its context.")
     prompts: bool = Field(False, description="`detector`: also take soil colour, light and stem position, if known.")
 
 
@@ -55,8 +56,9 @@ class Network(Shape):
     augment: Literal["none", "blur", "turns", "field", "rand", "auto"] = Field(
         "field", description="`field` warps, blurs and recolours; `rand` and `auto` are RandAugment and AutoAugment."
     )
+    zoom: float = Field(0.3, ge=0, le=2, description="A warp enlarges by at most e to this power.")
     any_colour: bool = Field(False, description="Shuffle the colour channels, for scenes in which hue means nothing.")
-    paste: float = Field(0.0, ge=0, le=1, description="How often the plants of another photo are pasted in.")
+    paste: float = Field(0.0, ge=0, le=1, description="How often other photos' plants are pasted in; boxes: a mosaic.")
     erase: float = Field(0.0, ge=0, le=1, description="How often a rectangle is replaced by noise (Random Erasing).")
     loss: Literal["ce+iou", "ce", "dice"] = Field("ce+iou", description="Cross-entropy, with soft IoU or not, or Dice.")
     class_weights: list[Annotated[float, Field(gt=0)]] = Field([], description="Cross-entropy's weight of each class.")
@@ -64,7 +66,7 @@ class Network(Shape):
         0.0, ge=0, le=1, description="On rendered frames, weigh a pixel by its class's area to minus this power."
     )
     boundary_weight: float = Field(0.0, ge=0, le=100, description="Weight of the Sobel boundary loss and edge branch.")
-    box_weight: float = Field(2.0, ge=0, le=100, description="`detector`: weight of the IoU loss.")
+    box_weight: float = Field(5.0, ge=0, le=100, description="`detector`: weight of the IoU loss.")
     optimiser: Literal["adamw", "adam", "sgd", "muon"] = Field("adamw", description="`muon` learns fastest per step.")
     schedule: Literal["cosine", "constant", "step"] = Field("cosine", description="`step` divides by 10 at 40%.")
     learning_rate: float = Field(2e-3, gt=0, le=1, description="Peak rate in the decoder.")
@@ -166,6 +168,8 @@ class Recipe(Config):
             raise ValueError("oposs is a teacher, and needs limited_view")
         if self.task == "tiles" and any(side % self.tile_px for side in self.input_size):
             raise ValueError("input_size must be a multiple of tile_px")
+        if self.tile_px % 32 and any(spec and spec.whole_frame for spec in (self.teacher, self.student)):
+            raise ValueError("whole_frame needs a tile_px that is a multiple of 32")
         if self.task != "segmentation" and (self.crf or self.rehearse or self.label_people):
             raise ValueError("crf, rehearse and label_people are for segmentation")
         if self.task != "boxes" and self.distillation.grad_cam_weight:

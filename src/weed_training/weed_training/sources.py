@@ -1,7 +1,6 @@
 """Training images, decoded once at the model's input size into a file that is mapped to memory."""
 
 import hashlib
-import itertools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -16,8 +15,7 @@ from weed_core.geometry import Floats
 from weed_core.images import Pixels, read_image, resize, resize_mask
 from weed_eval.dataset import Dataset
 from weed_eval.labels.discovery import Sample
-from weed_eval.labels.masks import IGNORED
-from weed_eval.tiles import read_tiles
+from weed_eval.tiles import is_tile, read_tile_boxes
 from weed_training.recipe import Recipe
 
 MAX_LISTED_PROBLEMS = 20
@@ -51,6 +49,15 @@ class Source:
     def __len__(self) -> int:
         return len(self.images)
 
+    def draw(self, rng: np.random.Generator) -> int:
+        """Pick an image. One with many boxes has more to teach, and comes up more often."""
+        return int(rng.choice(len(self), p=self._odds) if self.boxes else rng.integers(len(self)))
+
+    @cached_property
+    def _odds(self) -> Floats:
+        weights: Floats = np.sqrt([max(len(boxes), 1) for boxes in self.boxes])
+        return weights / weights.sum()
+
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha1(self.labels.data)
@@ -60,20 +67,13 @@ class Source:
 
 
 def examples(dataset: Dataset, sample: Sample, recipe: Recipe) -> list[Example]:
-    """Return one image at the input size, or its tiles."""
-    if recipe.task == "boxes":
-        return [(resize(read_image(sample.image), recipe.input_size), dataset.boxes(sample, recipe.classes))]
+    """Return one image at the input size, with its mask or its boxes. An image in a class's folder is one tile."""
     if recipe.task == "segmentation":
         rgb, mask = dataset.read(sample, recipe.classes)
         return [(resize(rgb, recipe.input_size), resize_mask(mask, recipe.input_size))]
-    side = recipe.tile_px
-    rgb, grid = read_tiles(dataset, sample, recipe.classes, *(length // side for length in recipe.input_size))
-    tiles = resize(rgb, (grid.shape[1] * side, len(grid) * side)).reshape(len(grid), side, -1, side, 3)
-    return [
-        (tiles[row, :, column], np.full((1, 1), grid[row, column]))
-        for row, column in itertools.product(*map(range, grid.shape))
-        if grid[row, column] != IGNORED
-    ]
+    boxes = (read_tile_boxes if recipe.task == "tiles" else Dataset.boxes)(dataset, sample, recipe.classes)
+    size = (recipe.tile_px, recipe.tile_px) if recipe.task == "tiles" and is_tile(sample) else recipe.input_size
+    return [(resize(read_image(sample.image), size), boxes)]
 
 
 def read_all(items: Sequence[T], read: Callable[[T], list[Example]], title: str) -> Iterator[Example]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -74,7 +75,8 @@ class Stages:
     ) -> Trained:
         """`needs` is what else the lesson depends on, as JSON values."""
         recipe, folder = self.recipe, self.out / name
-        steps = recipe.steps(spec, sum(len(source) for source in sources if source.kind != "pseudo"))
+        pixels = sum(source.images[..., 0].size for source in sources if source.kind != "pseudo")
+        steps = recipe.steps(spec, math.ceil(pixels / math.prod(recipe.input_size)))  # Several tiles make a frame.
         settings = recipe.model_dump(mode="json", include={"task", "classes", "input_size", "seed", "limited_view"})
         settings |= {"stage": name, "steps": steps, "network": spec.model_dump(mode="json", exclude_defaults=True)}
         settings |= {"data": [source.digest for source in sources], "needs": needs}

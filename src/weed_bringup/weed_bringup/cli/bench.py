@@ -10,24 +10,31 @@ from weed_bringup.cli.common import Json, Model, app, needs, quiet_stdout, show,
 from weed_bringup.paths import CONFIG
 from weed_core.errors import InputError
 
-NAMES = ("segment", "papers", "plan", "chain", "device")
+NAMES = ("segment", "papers", "plan", "chain", "scale", "device")
+PAPERS = {
+    "segmentation": {"PSPNet-ResNet18": "kd-segnet", "SSWO-Net": "kdoss"},
+    "tiles": {"ResNet-18": "turf", "DenseNet-121": "turf-densenet", "EfficientNet-B0": "turf-efficientnet"},
+}
 Result = tuple[dict[str, Any], str]
 
 
 def _networks(model: str, rounds: int, papers: bool) -> Result:
     from weed_eval.bench_segment import Exporter, bench_segment
+    from weed_perception import Segmenter
     from weed_training.peers import export_lraspp, export_student
     from weed_training.recipe import load_recipe
 
     peers: dict[str, Exporter] = {"LR-ASPP MobileNetV3-Large": export_lraspp}
     if papers:
-        students = {"PSPNet-ResNet18": "kd-segnet", "SSWO-Net": "kdoss"}
+        if not (students := PAPERS.get(Segmenter(model).info.task)):
+            raise InputError("`papers` compares models that label pixels or tiles. `device` times any model.")
         peers = {
             name: partial(export_student, load_recipe(recipe, CONFIG / "recipes", {}))
             for name, recipe in students.items()
         }
     result = bench_segment(model, peers, rounds)
-    summary = f"{model} is {result['speedup']:.2f}× as fast as the fastest peer, on {result['cpu']}."
+    ratios = ", and ".join(f"{ratio:.2f}× as fast as {peer}" for peer, ratio in result["speedups"].items())
+    summary = f"{model} is {ratios}, each at its best, on {result['cpu']}."
     return result, f"{table(result['rows'], ('median_ms', 'network', 'runtime', 'precision'))}\n{summary}"
 
 
@@ -55,6 +62,13 @@ def _chain(paths: list[Path], model: str, rounds: int) -> Result:
     )
 
 
+def _scale(model: str) -> Result:
+    from weed_bringup.scaling import bench_scale
+
+    rows = bench_scale(model)
+    return {"rows": rows}, table(rows, ("command", "input", "seconds", "peak_mb", "frames_per_s", "share_of_limit"))
+
+
 def _device(model: str, rounds: int) -> Result:
     from weed_eval.bench_device import bench_device
 
@@ -72,7 +86,8 @@ def bench(
     rounds: Annotated[int, typer.Option(min=1, max=10_000, help="Turns of 10 frames, or queries on each map.")] = 20,
     as_json: Json = False,
 ) -> None:
-    """Time this stack beside its peers. `device` times the model on each provider, and needs no extra.
+    """Time this stack beside its peers. `scale` times the commands on small and large inputs, and `device` the model
+    on each provider; those two need no extra.
 
     Example: weed bench plan
     """
@@ -85,6 +100,7 @@ def bench(
         "papers": partial(_networks, model, rounds, True),
         "plan": partial(_plan, paths or [], rounds),
         "chain": partial(_chain, paths or [], model, rounds),
+        "scale": partial(_scale, model),
         "device": partial(_device, model, rounds),
     }
     with needs("the `bench` extra"), quiet_stdout():

@@ -75,6 +75,8 @@ class Encoder(nn.Module):
         for layer in backbone.modules():
             if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] == 5):
                 layer.__class__ = _Fp32Conv
+            if hasattr(layer, "fused_attn"):
+                layer.fused_attn = torch.cuda.is_available()  # On a CPU, plain products take half the time.
         self.backbone = backbone
         self.channels: list[int] = backbone.feature_info.channels()[-4:]
         if name.startswith("mobilenet") and not whole:
