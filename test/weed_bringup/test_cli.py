@@ -137,3 +137,9 @@ def test_the_benchmark_times_every_runtime_and_compares_with_the_fastest():
         peers
     )
     assert result["speedup"] == pytest.approx(min(peers.values()) / ours)
+
+
+def test_an_empty_robot_file_does_not_stand_for_the_default_robot(tmp_path):
+    (tmp_path / "robot.yaml").touch()
+    run = weed("doctor", tmp_path / "robot.yaml")
+    assert (run.returncode, "is empty" in run.stderr) == (2, True)

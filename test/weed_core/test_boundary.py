@@ -24,6 +24,7 @@ def test_a_boundary_is_read_in_metres(tmp_path, encoding):
     ("ring", "words"),
     [
         (RING[:-1], "open"),
+        ([*RING[:2], [None, 52], *RING[2:]], "not a number"),
         ([RING[index] for index in (0, 2, 1, 3, 0)], "crosses itself"),
         ([point[::-1] for point in RING], "swapped"),
         ([[x * 1e5, y * 1e5] for x, y in RING], "not in degrees"),

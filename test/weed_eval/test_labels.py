@@ -11,6 +11,8 @@ from pycocotools import mask as coco_mask
 from helpers import CLASSES
 from weed_core.errors import InputError
 from weed_eval.dataset import Dataset
+from weed_eval.labels.masks import read_class_table
+from weed_eval.labels.shapes import read_coco
 from weed_eval.split import split
 from weed_eval.tiles import tile_labels
 
@@ -157,6 +159,29 @@ def test_a_bad_box_is_named_by_file_and_line(tmp_path, line, words):
     assert dataset.boxes(dataset.samples()[1], CLASSES).shape == (0, 5)
     with pytest.raises(InputError, match=rf"a\.txt, line 3.*{words}"):
         dataset.boxes(dataset.samples()[0], CLASSES)
+
+
+@pytest.mark.parametrize("row", ["{}, {}", "{};{};", "{}\t{}", '"{}.0","{}"'])
+def test_a_class_table_is_read_as_spreadsheets_save_it_and_a_bad_row_is_named(tmp_path, row):
+    rows = ["My classes", row.format("Pixel Value", "Class"), row.format(0, "soil"), ",", row.format(1, "crop")]
+    (tmp_path / "a.csv").write_text("\r\n".join(rows), "utf-8-sig")
+    assert read_class_table(tmp_path / "a.csv").ids == {0: "soil", 1: "crop"}
+    (tmp_path / "a.csv").write_text("\n".join([*rows, row.format("n/a", "weed")]))
+    with pytest.raises(InputError, match="line 6"):
+        read_class_table(tmp_path / "a.csv")
+
+
+def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
+    def read(width):
+        item = {"image_id": 1, "category_id": 1, "bbox": ["10", "20", "30", "40"]}
+        image = {"id": 1, "file_name": "a.jpg", "width": width, "height": "100"}
+        document = {"images": [image], "categories": [{"id": 1, "name": " crop "}], "annotations": [item]}
+        (tmp_path / "a.json").write_text(json.dumps(document))
+        return read_coco(tmp_path / "a.json")["a.jpg"].items[0]
+
+    assert (read("100").name, read("100").box.tolist()) == ("crop", [0.1, 0.2, 0.4, 0.6])
+    with pytest.raises(InputError, match="infinity"):
+        read(float("inf"))
 
 
 def test_names_that_cannot_be_guessed_are_asked_for(tmp_path):

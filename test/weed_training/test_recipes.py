@@ -177,10 +177,10 @@ def test_the_vit_detector_learns_several_boxes_an_image(tmp_path):
     assert min(score["map50"] for score in scores.values()) > 0.7
     assert result["networks"]["distilled"]["parameters"] < 6.5e6
     segmenter, rgb = Segmenter(tmp_path / "out" / "model.onnx"), cv2.imread(str(data / "images" / "2.png"))[..., ::-1]
-    found = segmenter.detect(rgb)
+    found = segmenter.detect(rgb, 0.15)
     for centre in np.loadtxt(data / "labels" / "2.txt")[:, 1:3]:
         assert np.abs((found[:, :2] + found[:, 2:4]) / 2 - centre).max(1).min() < 0.08
-    assert not np.array_equal(found, segmenter.detect(rgb, prompts=boxes.prompts(light=0.3, stem=(0.25, 0.25))))
+    assert not np.array_equal(found, segmenter.detect(rgb, 0.15, boxes.prompts(light=0.3, stem=(0.25, 0.25))))
     assert set(np.unique(boxes.paint(found[:1], (64, 64)))) == {0, found[0, 4]}
 
 

@@ -41,6 +41,8 @@ class Boundary:
             raise InputError(f"{path} is not GeoJSON with a polygon: {error}.") from error
         if len(found) != 1 or not rings:
             raise InputError(f"{path} must hold one polygon, and holds {len(found)}.")
+        if not all(np.isfinite(ring).all() for ring in rings):
+            raise InputError(f"The boundary in {path} has a coordinate that is not a number.")
         if any(len(ring) < 4 or (ring[0] != ring[-1]).any() for ring in rings):
             raise InputError(f"The boundary in {path} is open. Give three or more corners, and end on the first.")
         longitude, latitude = np.abs(np.vstack(rings)).max(0)

@@ -1,6 +1,7 @@
 """Mask images: colours, palettes or grey ids."""
 
 import csv
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,8 +55,16 @@ def read_label_map(path: Path) -> Legend:
 
 def read_class_table(path: Path) -> Legend:
     """Read Roboflow's _classes.csv, whose rows are `pixel value, class`."""
-    rows = csv.reader((line.replace(";", ",") for _, line in read_lines(path)), skipinitialspace=True)
-    return Legend({}, {int(row[0]): row[1].strip() for row in rows if len(row) > 1 and row[0].strip().isdecimal()})
+    ids: dict[int, str] = {}
+    for number, line in read_lines(path):
+        value, name, *_ = *map(str.strip, next(csv.reader([re.sub("[;\t]", ",", line)], skipinitialspace=True))), ""
+        if re.fullmatch(r"\d{1,3}(\.0*)?", value) and name:
+            ids[int(float(value))] = name
+        elif ids and (value or name):  # What comes before the first class is a heading.
+            raise InputError(f"{path}, line {number}: write a pixel value and a class, as in `1, crop`.")
+    if not ids:
+        raise InputError(f"{path} names no class. Write a pixel value and a class on each line, as in `1, crop`.")
+    return Legend({}, ids)
 
 
 def read_mask(path: Path, legend: Legend) -> tuple[Pixels, list[str]]:

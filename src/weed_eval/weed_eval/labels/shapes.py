@@ -38,6 +38,10 @@ class Shapes:
     size: tuple[int, int] | None = None
 
 
+def _points(values: Sequence[Any]) -> Floats:
+    return np.array(values, float).reshape(-1, 2)
+
+
 def _shape(where: str, name: str, points: Floats, polygons: Sequence[Floats] = (), runs: Any = None) -> Shape:
     if not (np.abs(points - 0.5) <= 0.5 + _SLACK).all():
         raise InputError(f"{where}: the {'polygon' if polygons else 'box'} lies outside the image.")
@@ -57,7 +61,7 @@ def read_yolo(path: Path, names: Sequence[str]) -> Shapes:
             raise InputError(f"{where} has {len(values) + 1} numbers. A box needs 5, and a polygon 7, 9 or more.")
         if index not in range(len(names)):
             raise InputError(f"{where}: the class {index:g} is unknown. The names are {', '.join(names)}.")
-        points = np.reshape(values, (-1, 2))
+        points = _points(values)
         if len(points) == 2 and not (points[1] > 0).all():
             raise InputError(f"{where}: the box has no area.")
         corners = points[0] + np.outer([-0.5, 0.5], points[1]) if len(points) == 2 else points
@@ -73,10 +77,10 @@ def read_voc(path: Path) -> Shapes:
         for number, item in enumerate(root.iter("object"), 1):
             box = [float(item.findtext(f"bndbox/{side}", "")) for side in ("xmin", "ymin", "xmax", "ymax")]
             outline = [float(value.text or "") for value in item.findall("polygon/*") if value.tag[0] in "xy"]
-            polygons = [np.reshape(outline, (-1, 2)) / (width, height)] if outline else []
+            polygons = [_points(outline) / (width, height)] if outline else []
             corners = np.reshape(box, (2, 2)) / (width, height)
             shapes.append(_shape(f"{path}, object {number}", item.findtext("name", "").strip(), corners, polygons))
-    except (ElementTree.ParseError, ValueError) as error:
+    except (ElementTree.ParseError, ValueError, OverflowError) as error:
         raise (
             error if isinstance(error, InputError) else InputError(f"{path} is not Pascal VOC XML: {error}.")
         ) from None
@@ -89,7 +93,7 @@ def read_coco(path: Path) -> dict[str, Shapes] | None:
         document = json.loads(read_bytes(path, MAX_LABEL_BYTES))
         if not isinstance(document, dict) or "annotations" not in document:
             return None
-        names = {category["id"]: category["name"] for category in document["categories"]}
+        names = {category["id"]: str(category["name"]).strip() for category in document["categories"]}
         sizes = {image["id"]: (int(image["width"]), int(image["height"])) for image in document["images"]}
         shapes: dict[Any, list[Shape]] = {key: [] for key in sizes}
         for item in document["annotations"]:
@@ -97,11 +101,11 @@ def read_coco(path: Path) -> dict[str, Shapes] | None:
             if item["category_id"] not in names or item["image_id"] not in sizes:
                 raise InputError(f"{where} names a class or an image that the file does not list.")
             size, runs = sizes[item["image_id"]], outline if isinstance(outline, dict) else None
-            polygons = [] if runs else [np.reshape(part, (-1, 2)) / size for part in outline if len(part) >= 6]
-            points = np.vstack(polygons) if polygons else np.reshape(item["bbox"], (2, 2)).cumsum(0) / size
+            polygons = [] if runs else [_points(part) / size for part in outline if len(part) >= 6]
+            points = np.vstack(polygons) if polygons else _points(item["bbox"]).reshape(2, 2).cumsum(0) / size
             shapes[item["image_id"]].append(_shape(where, names[item["category_id"]], points, polygons, runs))
         return {image["file_name"]: Shapes(shapes[image["id"]], sizes[image["id"]]) for image in document["images"]}
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise error if isinstance(error, InputError) else InputError(f"{path} is not COCO JSON: {cause}.") from None
 
