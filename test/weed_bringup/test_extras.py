@@ -42,6 +42,11 @@ def test_the_device_benchmark_covers_small_and_large_frames():
     assert {"320×240", "3840×2160"} <= {row["frame"] for row in rows if row["provider"] == "cpu"}
 
 
+def test_the_node_benchmark_gets_masks_of_raw_and_jpeg_frames_up_to_4k():
+    rows = json.loads(weed("bench", "node", "--rounds", 1, "--json").stdout)["rows"]
+    assert {"320×240 JPEG", "3840×2160 raw"} <= {row["frame"] for row in rows if row["frames_per_s"] > 0}
+
+
 def test_the_scaling_benchmark_runs_each_command_on_each_size(monkeypatch):
     for name, sizes in {"FOLDERS": {(640, 480): 10}, "MAP_SIDES": [100], "WEEDS": [10]}.items():
         monkeypatch.setattr(scaling, name, sizes)

@@ -19,11 +19,12 @@ from weed_core.camera import Lens
 from weed_core.camera_files import write_camera_file
 from weed_core.console import console
 from weed_core.errors import InputError
+from weed_core.images import Pixels
 from weed_perception import Segmenter
 from weed_treatment.log import FieldLog
 
 FOLDERS = {(320, 240): 400, (640, 480): 400, (3840, 2160): 40}  # Photos of each size.
-MAP_SIDES, WEEDS = (100, 1265, 4000), (10, 100_000, 1_000_000)
+MAP_SIDES, WEEDS, LABELLED_PHOTOS = (100, 1265, 4000), (10, 100_000, 1_000_000), (30, 300, 3000)
 Row = dict[str, Any]
 # In a small process of its own, since a child's peak memory starts at its parent's.
 _STOPWATCH = """
@@ -45,13 +46,20 @@ def _timed(command: str, given: str, *arguments: Any) -> Row:
     return {"command": command, "input": given, "seconds": seconds, "peak_mb": round(peak_kb / 1024)}
 
 
-def _photos(folder: Path, size: tuple[int, int], count: int) -> Path:
-    """Green spots on brown ground, which pass below the camera."""
-    rng, ground = np.random.default_rng(0), np.full((480, 640, 3), (120, 95, 70), np.uint8)
+def made_up_photo(size: tuple[int, int], seed: int) -> tuple[Pixels, Pixels]:
+    """Return green spots on grainy brown ground, and a mask in which the large ones are crop and the rest weeds."""
+    rng, mask = np.random.default_rng(seed), np.zeros((480, 640), np.uint8)
     for x, y, radius in rng.integers([0, 0, 2], [640, 480, 16], (40, 3)).tolist():
-        cv2.circle(ground, (x, y), radius, (70, 130, 60), -1)
-    ground = cv2.add(cv2.resize(ground, size), rng.integers(0, 24, (*size[::-1], 3), np.uint8))
+        cv2.circle(mask, (x, y), radius, 1 if radius > 8 else 2, -1)
+    mask = images.resize_mask(mask, size)
+    rgb = images.colourise(mask, np.array([(120, 95, 70)] + [(70, 130, 60)] * 255, np.uint8))
+    return cv2.add(rgb, rng.integers(0, 24, rgb.shape, np.uint8)), mask
+
+
+def _photos(folder: Path, size: tuple[int, int], count: int) -> Path:
+    """One piece of ground, which passes below the camera."""
     folder.mkdir()
+    ground = made_up_photo(size, 0)[0]
     for index in range(count):
         images.write_image(folder / f"{index}.jpg", np.roll(ground, 5 * index, 0))
     return folder
@@ -113,6 +121,21 @@ def _logs(work: Path) -> Iterator[Row]:
         log.commit()
         log.close()
         yield _timed("weed field export", f"{count:,} weeds", work / f"{count}.db", "--out", work / f"map-{count}")
+
+
+def bench_train() -> list[Row]:
+    """Time all of `finetune` but its steps, whose cost does not depend on the number of photos."""
+    rows, done = [], 0
+    with tempfile.TemporaryDirectory() as name:
+        data = Path(name, "data")
+        data.mkdir()
+        for count in LABELLED_PHOTOS:
+            for index in range(done, count):
+                for ending, pixels in zip((".jpg", "_mask.png"), made_up_photo((640, 480), index), strict=True):
+                    images.write_image(data / f"{index}{ending}", pixels)
+            options, done = ("--data", data, "--set", "max_steps=1", "--out", Path(name, str(count))), count
+            rows.append(_timed("weed train finetune", f"{count:,} photos, one step", *options))
+    return rows
 
 
 def bench_scale(model: str) -> list[Row]:

@@ -1,5 +1,6 @@
 """weed bench."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from weed_bringup.cli.common import Json, Model, app, needs, quiet_stdout, show,
 from weed_bringup.paths import CONFIG
 from weed_core.errors import InputError
 
-NAMES = ("segment", "papers", "plan", "chain", "scale", "device")
+NAMES = ("segment", "papers", "plan", "chain", "node", "scale", "train", "device")
 PAPERS = {
     "segmentation": {"PSPNet-ResNet18": "kd-segnet", "SSWO-Net": "kdoss"},
     "tiles": {"ResNet-18": "turf", "DenseNet-121": "turf-densenet", "EfficientNet-B0": "turf-efficientnet"},
@@ -62,18 +63,15 @@ def _chain(paths: list[Path], model: str, rounds: int) -> Result:
     )
 
 
-def _scale(model: str) -> Result:
-    from weed_bringup.scaling import bench_scale
-
-    rows = bench_scale(model)
-    return {"rows": rows}, table(rows, ("command", "input", "seconds", "peak_mb", "frames_per_s", "share_of_limit"))
+def _tabled(measure: Callable[..., list[dict[str, Any]]], *arguments: Any) -> Result:
+    rows = measure(*arguments)
+    return {"rows": rows}, table(rows, list(dict.fromkeys(column for row in rows for column in row)))
 
 
-def _device(model: str, rounds: int) -> Result:
-    from weed_eval.bench_device import bench_device
+def _node(model: str, rounds: int) -> Result:
+    from weed_bringup.nodes.bench import bench_node
 
-    rows = bench_device(model, rounds)
-    return {"rows": rows}, table(rows, ("provider", "frame", "median_ms", "p99_ms", "same_as_cpu"))
+    return _tabled(bench_node, model, rounds)
 
 
 @app.command()
@@ -86,11 +84,14 @@ def bench(
     rounds: Annotated[int, typer.Option(min=1, max=10_000, help="Turns of 10 frames, or queries on each map.")] = 20,
     as_json: Json = False,
 ) -> None:
-    """Time this stack beside its peers. `scale` times the commands on small and large inputs, and `device` the model
-    on each provider; those two need no extra.
+    """Time this stack. `segment`, `papers`, `plan` and `chain` run beside peers. `node`, `scale` and `train` go from
+    small inputs to large, and `device` covers each provider.
 
     Example: weed bench plan
     """
+    from weed_bringup.scaling import bench_scale, bench_train
+    from weed_eval.bench_device import bench_device
+
     if name not in (*NAMES, "all"):
         raise InputError(f"No benchmark {name}: there are {', '.join(NAMES)} and all.")
     if paths and name not in ("plan", "chain"):
@@ -100,10 +101,12 @@ def bench(
         "papers": partial(_networks, model, rounds, True),
         "plan": partial(_plan, paths or [], rounds),
         "chain": partial(_chain, paths or [], model, rounds),
-        "scale": partial(_scale, model),
-        "device": partial(_device, model, rounds),
+        "node": partial(_node, model, rounds),
+        "scale": partial(_tabled, bench_scale, model),
+        "train": partial(_tabled, bench_train),
+        "device": partial(_tabled, bench_device, model, rounds),
     }
-    with needs("the `bench` extra"), quiet_stdout():
+    with needs("the `bench` extra, and ROS for `chain` and `node`"), quiet_stdout():
         results = {each: runs[each]() for each in (NAMES if name == "all" else [name])}
     document = {each: result for each, (result, _) in results.items()}
     show(as_json, document.get(name, document), "\n\n".join(text for _, text in results.values()))
