@@ -226,4 +226,6 @@ def test_extracted_frames_are_varied_and_read_back_as_a_data_set(tmp_path):
     )
     assert {"6", "7"} < set(json.loads(run.stdout)["frames"])
     dataset = Dataset(tmp_path / "out")
-    assert (dataset.read(dataset.samples(None)[-1], ["soil", "crop", "weed"])[1] == blocks(*SIZE, 2)[1]).mean() > 0.99
+    frame, mask = dataset.read(dataset.samples(None)[-1], ["soil", "crop", "weed"])
+    assert np.array_equal(frame, rgb)
+    assert (mask == blocks(*SIZE, 2)[1]).mean() > 0.99

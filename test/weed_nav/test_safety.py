@@ -41,6 +41,15 @@ def test_any_silent_input_stops_the_robot_and_is_named(silent):
     assert gate.check(FORWARD, 0, 10.3) == (STOP, f"Stopped: nothing on {silent}.")
 
 
+def test_a_sprayer_does_not_drive_on_without_its_weeder():
+    gate = SafetyGate(Safety(armed=True), Body(), treats=True)
+    for name in INPUTS:
+        gate.heard(name, 10.0)
+    assert gate.fault(10.0) == "Stopped: nothing on nozzles_planned."
+    gate.heard("nozzles_planned", 10.0)
+    assert gate.fault(10.0) is None
+
+
 def test_old_and_non_finite_commands_stop_the_robot():
     assert gate_with().check(FORWARD, 0.6, 10.0)[0] == STOP
     assert gate_with().check(Velocity(math.nan, 0), 0, 10.0)[0] == STOP

@@ -106,7 +106,9 @@ def robot_nodes(stack: Stack, camera: CameraSetup, stamped: bool = False, refusa
     nodes["weed_nav", "planner"] = PlannerSettings(
         body=body, planning=stack.planning.for_sensors(stack.mapping.scan), coverage=stack.coverage
     )
-    nodes["weed_nav", "safety"] = SafetySettings(body=body, safety=stack.safety, stamped=stamped, refusal=refusal)
+    nodes["weed_nav", "safety"] = SafetySettings(
+        body=body, safety=stack.safety, stamped=stamped, refusal=refusal, treats=stack.mapping.plants
+    )
     if stack.mapping.plants:
         nodes["weed_treatment", "weeder"] = WeederSettings(body=body, boom=stack.boom, treatment=stack.treatment)
     return nodes

@@ -20,17 +20,18 @@ _SLOWER = (1.0, 0.75, 0.5, 0.25)
 class SafetyGate:
     """Set the attributes and call `heard` as inputs arrive; `check` then says what may go to the wheels."""
 
-    def __init__(self, settings: Safety, body: Body, refusal: str = "") -> None:
+    def __init__(self, settings: Safety, body: Body, refusal: str = "", treats: bool = False) -> None:
         self.settings, self.body, self._refusal = settings, body, refusal
         self.armed, self.estopped = settings.armed and not refusal, False
         self.pose, self.measured = Pose2(), STOP
         self.grid = Grid(np.zeros((0, 0), np.int8), 1.0, Pose2())
         self.people: Sequence[Person] = []
-        self._heard_s = dict.fromkeys(INPUTS, -math.inf)
+        self._heard_s = dict.fromkeys([*INPUTS, *["nozzles_planned"] * treats], -math.inf)
         self._teleop, self._teleop_s, self._disarmed_by = STOP, -math.inf, ""
 
     def heard(self, name: str, now_s: float) -> None:
-        self._heard_s[name] = now_s
+        if name in self._heard_s:
+            self._heard_s[name] = now_s
 
     def set_estop(self, pressed: bool) -> None:
         """Pressing disarms, so releasing alone never restarts the robot."""

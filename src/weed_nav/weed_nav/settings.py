@@ -67,3 +67,4 @@ class SafetySettings(Config):
     safety: Safety = Safety()
     stamped: bool = Field(False, description="Publish `cmd_vel` as TwistStamped instead of Twist.")
     refusal: str = Field("", description="Why this robot must not be armed, if it must not.")
+    treats: bool = Field(False, description="Stop while the weeder is silent, so that no ground goes untreated.")

@@ -14,7 +14,7 @@ JUMP_M = 1.0
 ROBOT_NODES = ("segmenter", "mapper", "planner", "safety", "weeder")
 LOSSES = (
     *("camera-loss", "frozen-frames", "black-frames", "odometry-loss", "odometry-nan", "cpu-stall"),
-    *(f"kill-{name}" for name in ROBOT_NODES if name != "weeder"),
+    *(f"kill-{name}" for name in ROBOT_NODES),
 )
 
 

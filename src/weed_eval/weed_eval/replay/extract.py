@@ -77,10 +77,12 @@ def extract(path: Path, out: Path, model: str, count: int, topics: Mapping[str, 
         if number in wanted:
             names.append(shot.name if shot.name not in names else f"{shot.name}-{number}")
             rgb = shot.pixels()
-            (out / "JPEGImages" / f"{names[-1]}.jpg").write_bytes(images.encode_image(rgb, ".jpg", jpeg_quality=97))
-            images.write_image(
-                out / "SegmentationClass" / f"{names[-1]}.png", images.colourise(segmenter(rgb), colours)
-            )
+            # Lossless, for JPEG would smooth away the colour noise that the model meets on the robot.
+            for folder, pixels in (
+                ("JPEGImages", rgb),
+                ("SegmentationClass", images.colourise(segmenter(rgb), colours)),
+            ):
+                images.write_image(out / folder / f"{names[-1]}.png", pixels)
     (out / "ImageSets/Segmentation/default.txt").write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
     labels = [
         f"{name}:{','.join(map(str, colours[index]))}::\n"

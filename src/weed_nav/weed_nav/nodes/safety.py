@@ -24,11 +24,13 @@ WATCHDOG_PERIOD_S = 0.05
 class SafetyNode(StageNode[SafetySettings]):
     def __init__(self) -> None:
         super().__init__("safety", SafetySettings)
-        self.gate = SafetyGate(self.settings.safety, self.settings.body, self.settings.refusal)
+        settings = self.settings
+        self.gate = SafetyGate(settings.safety, settings.body, settings.refusal, settings.treats)
         self.where, self.nozzle_count, self.nozzles_s = Localisation(), 0, -math.inf
         simulated = self.get_parameter("use_sim_time").value
         self.watchdog_s = self.now_s if simulated else time.monotonic
-        self.wheels = self.create_publisher(TwistStamped if self.settings.stamped else Twist, "cmd_vel", 10)
+        kind = TwistStamped if settings.stamped else Twist
+        self.wheels = self.create_publisher(kind, "cmd_vel", 10)
         self.valves = self.create_publisher(Nozzles, "nozzles", 10)
         self.applied = self.create_publisher(TwistStamped, "cmd_vel_applied", 10)
         self.armed = self.create_publisher(Bool, "armed", LATCHED)
@@ -39,7 +41,6 @@ class SafetyNode(StageNode[SafetySettings]):
         self.create_subscription(OccupancyGrid, "grid", self.on_grid, NEWEST)
         self.create_subscription(TwistStamped, "cmd_vel_planned", self.on_command, NEWEST)
         self.create_subscription(Nozzles, "nozzles_planned", self.on_nozzles, NEWEST)
-        kind = TwistStamped if self.settings.stamped else Twist
         self.create_subscription(kind, "cmd_vel_teleop", self.on_teleop, NEWEST_SENSOR)
         self.create_service(SetBool, "arm", self.on_arm)
         self.create_timer(WATCHDOG_PERIOD_S, self.watch, clock=None if simulated else STEADY)
@@ -73,6 +74,7 @@ class SafetyNode(StageNode[SafetySettings]):
 
     def on_nozzles(self, message: Nozzles) -> None:
         self.nozzle_count, self.nozzles_s = len(message.open), self.watchdog_s()
+        self.gate.heard("nozzles_planned", self.nozzles_s)
         if reason := self.gate.inhibit_nozzles(self.now_s() - decoding.seconds(message.header.stamp), self.nozzles_s):
             self.close_nozzles(message.header, reason)
         else:
