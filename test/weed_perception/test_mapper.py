@@ -90,6 +90,12 @@ def test_a_known_obstacle_that_the_mask_mistakes_for_a_person_stays_an_obstacle(
     assert (drive.people, drive.at(0.87, 0)) == ([], BLOCKED)
 
 
+def test_a_patch_too_small_for_a_person_is_an_obstacle_but_someone_lying_down_is_a_person():
+    drive = Drive().look([(PERSON, 1, 0, 0.05, 0.15)])
+    assert (drive.people, drive.at(0.96, 0)) == ([], BLOCKED)
+    assert Drive().look([(PERSON, 2, y, 0.15, 0.2) for y in np.arange(-0.6, 0.7, 0.2)]).people
+
+
 def test_a_person_among_crops_is_a_person():
     crop = (CROP, 1, 0, 0.15, 0.1)
     assert len(Drive().look([crop]).look([crop, (PERSON, 1, 0, 0.13, 1.7)]).people) == 1

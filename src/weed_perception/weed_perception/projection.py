@@ -18,6 +18,7 @@ RAY_STEP_M, RAY_STEP_SHARE = 0.02, 0.008  # Far out, a step is a share of the ra
 PEOPLE_RANGE_FACTOR = 1.6  # People are followed farther than the ground is mapped.
 PERSON_SPAN_M = 0.45  # Half the width within which person pixels are taken as one person.
 PERSON_DEPTH_M = 0.13  # From the nearest toe to the middle of the body.
+PERSON_AREA_M2 = 0.08  # The least that anyone shows, even lying down, if ground is in view above them.
 _VOTE_SAMPLES = 25
 _MESH_PX = 16
 _FRAME_ADVICE = (
@@ -84,7 +85,8 @@ class GroundProjector:
         self.ground = GroundRaster(lens, ground_from_camera, resolution_m, range_m)
 
         facing = math.atan2(*ground_from_camera[1::-1, 2])
-        bearings = facing + np.arange(-math.pi, math.pi, min(0.006, resolution_m / range_m))
+        self._ray_step_rad = min(0.006, resolution_m / range_m)
+        bearings = facing + np.arange(-math.pi, math.pi, self._ray_step_rad)
         directions = np.column_stack([np.cos(bearings), np.sin(bearings)])
         ranges_m = [RAY_STEP_M]
         while ranges_m[-1] < PEOPLE_RANGE_FACTOR * range_m:
@@ -127,7 +129,7 @@ class GroundProjector:
         # The pixels above a foot vote on what it belongs to: shoes alone are easy to get wrong.
         above = np.take_along_axis(rays, np.minimum(first[:, None] + np.arange(_VOTE_SAMPLES), rays.shape[1] - 1), 1)
         is_person = hit & ((above == Role.PERSON.value).sum(1) >= (above == Role.OBSTACLE.value).sum(1))
-        people_m = self._people(np.where(is_person, ranges_m, np.inf))
+        people_m, is_person = self._people(np.where(is_person, ranges_m, np.inf), rays)
         # A ray that grazes an upright edge first meets it high up, far behind the foot that its neighbour found.
         nearest_m = cv2.erode(ranges_m[None], np.ones((1, 5), np.uint8))[0]
         is_foot = ~is_person & (ranges_m <= np.minimum(nearest_m.clip(max=self.range_m) * 1.08 + 0.05, self.range_m))
@@ -142,13 +144,27 @@ class GroundProjector:
         shown: NDArray[np.bool_] = in_range & (seen > Role.UNSEEN.value) & (seen < Role.OBSTACLE.value)
         return shown
 
-    def _people(self, ranges_m: Floats) -> Floats:
-        people = []
+    def _people(self, ranges_m: Floats, rays: Pixels) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return where people stand, and the rays that end on them. A patch too small to be one is an obstacle."""
+        people, on_person = [], np.zeros(len(rays), bool)
         while np.isfinite(nearest_m := ranges_m.min()):
             apart = np.abs(self._bearings - self._bearings[ranges_m.argmin()])
             theirs = np.isfinite(ranges_m) & (apart <= math.atan2(PERSON_SPAN_M, nearest_m))
+            legs = theirs & (ranges_m < 2 * nearest_m + PERSON_SPAN_M)  # The rest may be someone behind a speck.
+            if self._area_m2(rays[legs], ranges_m[legs]) < PERSON_AREA_M2:
+                ranges_m[legs] = np.inf
+                continue
+            on_person |= theirs
             if theirs.sum() >= 2:
                 bearing = (self._bearings[theirs].min() + self._bearings[theirs].max()) / 2
                 people.append(Pose2.at(self.camera_m, bearing).apply([nearest_m + PERSON_DEPTH_M, 0]))
             ranges_m[theirs] = np.inf
-        return np.reshape(people, (-1, 2))
+        return np.reshape(people, (-1, 2)), on_person
+
+    def _area_m2(self, rays: Pixels, feet_m: Floats) -> float:
+        """Return the size of an upright thing from the ground that it hides. With no ground above it, any size."""
+        behind = (rays == Role.GROUND.value) & (self._ray_ranges_m > feet_m[:, None])
+        if not behind.any(1).all():
+            return math.inf
+        heights_m = self.ground_from_camera[2, 3] * (1 - feet_m / self._ray_ranges_m[behind.argmax(1)])
+        return float(heights_m @ feet_m * self._ray_step_rad)
