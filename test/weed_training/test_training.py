@@ -8,10 +8,13 @@ import onnx
 import pytest
 import torch
 import yaml
+from safetensors.torch import load_file
 
 from helpers import blocks, weed, write_dataset
 from weed_perception import Segmenter
+from weed_perception.model_info import SHIPPED_MODELS
 from weed_training import networks
+from weed_training.recipe import Shape
 
 TINY = {"encoder": "mobilenetv4_conv_small_050", "pretrained": False, "crop_size": [128, 128], "batch_size": 4}
 RECIPE = {
@@ -71,6 +74,23 @@ def test_a_sweep_on_two_processes_shares_its_teacher_and_gives_one_table(tmp_pat
     assert min(row["miou"] for row in students) > 0.7
     assert "distillation.method=fitnet" in (out / "report.html").read_text()
     assert Segmenter(out / "model.onnx").classes == RECIPE["classes"]
+
+
+def test_keep_start_ends_between_the_trained_weights_and_the_first(tmp_path):
+    student = networks.stored_recipe(SHIPPED_MODELS / "field.safetensors").student.model_dump(
+        include=set(Shape.model_fields)
+    )
+    student |= {"start": "field", "keep_start": 0.25, "steps": 3, "crop_size": [64, 64], "learning_rate": 0.05}
+    (tmp_path / "a.yaml").write_text(yaml.safe_dump(RECIPE | {"teacher": None, "refined": None, "student": student}))
+    run = weed("train", tmp_path / "a.yaml", "--data", write_dataset(tmp_path / "data"), "--out", tmp_path / "out")
+    assert run.returncode == 0, run.stderr
+    trained = torch.load(tmp_path / "out/alone/checkpoint.ckpt")["state_dict"]["lesson.network.context.weight"]
+    first, last = (
+        load_file(path)["context.weight"].float()
+        for path in (SHIPPED_MODELS / "field.safetensors", tmp_path / "out/model.safetensors")
+    )
+    assert (trained - first).abs().max() > 0.02
+    assert torch.allclose(last, 0.25 * first + 0.75 * trained, atol=2e-3)
 
 
 def test_an_image_in_two_lists_is_refused(tmp_path):

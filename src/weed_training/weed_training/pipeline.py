@@ -71,7 +71,7 @@ def _refined(stages: Stages, spec: Network, student: Trained, sources: Sequence[
 def _pruned(stages: Stages, student: Trained, teacher: Trained | None, sources: Sequence[Source]) -> Trained:
     recipe, settings = stages.recipe, stages.recipe.compression
     steps = math.ceil(settings.retrain * recipe.steps(recipe.student, sum(map(len, sources))))
-    spec = recipe.student.model_copy(update={"steps": steps})
+    spec = recipe.student.model_copy(update={"steps": steps, "keep_start": 0.0})
 
     def lesson() -> Lesson:
         return _lesson(stages, compress.pruned(student.network, settings.prune, stages.frame()), spec, teacher)

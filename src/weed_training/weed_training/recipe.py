@@ -46,6 +46,7 @@ class Network(Shape):
 
     pretrained: bool = Field(True, description="Start from the encoder's published weights, from Hugging Face.")
     start: str = Field("", description="Start from a shipped model's weights, or from a run's .safetensors file.")
+    keep_start: float = Field(0.0, ge=0, lt=1, description="End on the mean with those weights, at this share of them.")
     steps: int | None = Field(None, ge=0, le=10**7, description="Optimiser steps. They override `epochs`.")
     epochs: int = Field(100, ge=1, le=10**5, description="Passes over the training images.")
     batch_size: int = Field(8, ge=2, le=1024, description="Images a step, over all devices.")
@@ -77,6 +78,8 @@ class Network(Shape):
     def _fits(self) -> "Network":
         if self.pixel_gate and not self.half_resolution_context:
             raise ValueError("pixel_gate needs half_resolution_context")
+        if self.keep_start and not self.start:
+            raise ValueError("keep_start needs start")
         if not self.encoder and self.architecture not in _NEEDS_NO_ENCODER:
             raise ValueError(f"the architecture {self.architecture} needs an encoder")
         return self

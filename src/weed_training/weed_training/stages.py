@@ -90,6 +90,8 @@ class Stages:
         self.team.meet()
         batches = Batches(sources, spec, recipe, self.team.rank, self.team.size)
         self.histories[name], self._seconds[name] = fit(folder, taught, batches, steps, self.team)
+        if spec.keep_start:
+            networks.blend(taught.network, networks.build(spec, recipe), spec.keep_start)
         self._finished.setdefault(key, folder)
         return Trained(name, taught.network, key)
 

@@ -65,6 +65,13 @@ def build(spec: Network, recipe: Recipe) -> nn.Module:
     return network
 
 
+def blend(network: nn.Module, other: nn.Module, share: float) -> None:
+    """Move weights towards another's. Between a network and its fine-tuned self, the errors of each tend to cancel."""
+    for own, theirs in zip(network.state_dict().values(), other.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(theirs, share)
+
+
 def save(network: nn.Module, recipe: Recipe, path: Path) -> None:
     """Write the weights in fp16, with their recipe."""
     weights = {
