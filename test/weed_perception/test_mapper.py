@@ -96,6 +96,13 @@ def test_a_patch_too_small_for_a_person_is_an_obstacle_but_someone_lying_down_is
     assert Drive().look([(PERSON, 2, y, 0.15, 0.2) for y in np.arange(-0.6, 0.7, 0.2)]).people
 
 
+def test_a_person_is_seen_over_a_low_obstacle_which_still_blocks():
+    drive = Drive().look([(PERSON, 3, 0, 0.13, 1.7), (OBSTACLE, 1.7, 0, 0.3, 0.25)])
+    (person,) = drive.people
+    assert person.position_m == pytest.approx([3, 0], abs=0.3)
+    assert drive.at(1.42, 0) == BLOCKED
+
+
 def test_a_person_among_crops_is_a_person():
     crop = (CROP, 1, 0, 0.15, 0.1)
     assert len(Drive().look([crop]).look([crop, (PERSON, 1, 0, 0.13, 1.7)]).people) == 1

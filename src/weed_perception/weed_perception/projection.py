@@ -19,7 +19,7 @@ PEOPLE_RANGE_FACTOR = 1.6  # People are followed farther than the ground is mapp
 PERSON_SPAN_M = 0.45  # Half the width within which person pixels are taken as one person.
 PERSON_DEPTH_M = 0.13  # From the nearest toe to the middle of the body.
 PERSON_AREA_M2 = 0.08  # The least that anyone shows, even lying down, if ground is in view above them.
-_VOTE_SAMPLES = 25
+_VOTE_SAMPLES, _SOLID_SHARE = 25, 0.8
 _MESH_PX = 16
 _FRAME_ADVICE = (
     "Check its pose in TF or camera.mount, and that images name the optical frame (z forward, x right, y down) "
@@ -44,6 +44,10 @@ def _pixels(lens: Lens, ground_from_camera: Floats, offsets_m: Floats, height_m:
 
 def _look_up(roles: Pixels, table: NDArray[np.int16]) -> Pixels:
     return cv2.remap(roles, table, None, cv2.INTER_NEAREST, borderValue=Role.UNSEEN)
+
+
+def _samples_from(rays: Pixels, first: NDArray[np.intp]) -> Pixels:
+    return np.take_along_axis(rays, np.minimum(first[:, None] + np.arange(_VOTE_SAMPLES), rays.shape[1] - 1), 1)
 
 
 class GroundRaster:
@@ -127,9 +131,14 @@ class GroundProjector:
         hit = upright[np.arange(len(rays)), first]
         ranges_m = np.where(hit, self._ray_ranges_m[first], np.inf)
         # The pixels above a foot vote on what it belongs to: shoes alone are easy to get wrong.
-        above = np.take_along_axis(rays, np.minimum(first[:, None] + np.arange(_VOTE_SAMPLES), rays.shape[1] - 1), 1)
+        above = _samples_from(rays, first)
         is_person = hit & ((above == Role.PERSON.value).sum(1) >= (above == Role.OBSTACLE.value).sum(1))
-        people_m, is_person = self._people(np.where(is_person, ranges_m, np.inf), rays)
+        # Someone behind a low obstacle stands where they show above it, or nearer.
+        shows_from = (rays == Role.PERSON.value).argmax(1)
+        shows = (_samples_from(rays, shows_from) == Role.PERSON.value).mean(1) >= _SOLID_SHARE
+        behind_m = np.where(shows, self._ray_ranges_m[shows_from], np.inf)
+        people_m, on_person = self._people(np.where(is_person, ranges_m, behind_m), rays)
+        is_person &= on_person
         # A ray that grazes an upright edge first meets it high up, far behind the foot that its neighbour found.
         nearest_m = cv2.erode(ranges_m[None], np.ones((1, 5), np.uint8))[0]
         is_foot = ~is_person & (ranges_m <= np.minimum(nearest_m.clip(max=self.range_m) * 1.08 + 0.05, self.range_m))
