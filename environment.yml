@@ -16,9 +16,10 @@ dependencies:
   - cxx-compiler=2.0
   - cmake=4.4
   - make
-  # The browser that tests the reports.
+  # The browser that tests the reports. Its package does not ask for the GTK that it needs.
   - firefox
   - geckodriver
+  - gtk3
   - pip:
       # Runtime
       - av==18.1.1

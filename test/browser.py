@@ -17,7 +17,8 @@ def opened(page):
     options.add_argument("-headless")
     options.binary_location = str(Path(shutil.which("firefox")).resolve())
     options.set_preference("network.dns.disabled", True)  # The page needs no network, and the browser gets none.
-    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    # Only its own installation's libraries, where its GTK is. ROS's would clash.
+    environment = os.environ | {"LD_LIBRARY_PATH": str(Path(shutil.which("firefox")).parents[1] / "lib")}
     with webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver"), env=environment)) as browser:
         browser.get(page.as_uri())
         yield browser

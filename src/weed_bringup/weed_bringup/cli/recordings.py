@@ -73,6 +73,8 @@ def replay(
     options = Options(models or (), settings, pairs(topics), goal, truth, baseline, mp4, mcap, overwrite)
     if goal and not all(abs(value) < 1e9 for value in goal):
         raise InputError("--goal takes two finite numbers, in metres.")
+    if len(bags) == 1 and not bags[0].exists():  # Before a folder is made for its results.
+        raise InputError(f"{bags[0]} does not exist.")
     out = out or new_run_folder("replay")
     results = replay_all(bags, out, options, jobs, ray)
     lines = []
