@@ -1,21 +1,7 @@
 # Fits the shipped `field` model to your own photos.
 classes: [soil, crop, weed, obstacle, person]
 rehearse: true
-teacher:  # It trains only if there are unlabelled photos for it to label.
-  encoder: vit_small_patch14_dinov2.lvd142m
-  half_resolution_context: true
-  width: 64
-  pixel_gate: true
-  head_slopes: true
-  dense_decoder: true
-  crop_size: [256, 256]
-  batch_size: 4
-  optimiser: muon
-  muon_rate: 0.02
-  learning_rate: 0.005
-  encoder_rate_factor: 0
-  steps: 600
-student:
+student: &student
   start: field
   encoder: mobilenetv4_conv_small.e2400_r224_in1k
   half_resolution_context: true
@@ -31,8 +17,12 @@ student:
   muon_rate: 0.003
   encoder_rate_factor: 0.2
   steps: 1500
+teacher:  # It trains only if there are unlabelled photos for it to label.
+  <<: *student
+  steps: 600
 distillation:
   weight: 0
+  judge: vit_small_patch14_dinov2.lvd142m
   data: photos
   baseline: false
 training_data: The shipped field model, fitted to its user's photos.

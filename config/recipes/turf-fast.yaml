@@ -9,10 +9,12 @@ student:
   width: 96
   augment: field
   zoom: 1.0
+  paste: 0.25
+  photo_share: 0.75
   class_weights: [1, 3]  # A missed weed costs more than a sprayed tile.
   optimiser: muon
   muon_rate: 0.003
   learning_rate: 0.002
   encoder_rate_factor: 0.2
-  batch_size: 8
-  steps: 1200
+  batch_size: 6
+  steps: 3300

@@ -217,3 +217,11 @@ def test_overlapping_frames_stay_on_one_side_of_the_split(tmp_path):
 
 def test_tiles_that_a_box_only_grazes_are_left_out():
     assert tile_labels(np.array([[0.1, 0.1, 0.35, 0.9, 1]]), 3, 1).tolist() == [[1, 255, 0]]
+
+
+def test_overlapping_tiles_are_labelled_as_if_the_boxes_had_moved():
+    rng = np.random.default_rng(0)
+    for corners in np.sort(rng.random((50, 2, 2, 2)), 2).reshape(50, 2, 4):
+        boxes, (x, y) = np.column_stack([corners, [1, 2]]), rng.integers(4, size=2)
+        moved = tile_labels(boxes - np.array([x / 12, y / 8, x / 12, y / 8, 0]), 3, 2)
+        assert np.array_equal(tile_labels(boxes, 3, 2, 4)[y::4, x::4], moved[: 2 - (y > 0), : 3 - (x > 0)])

@@ -10,6 +10,7 @@ from scipy import ndimage, special
 from weed_training import distillation, losses
 from weed_training.box_losses import detection_losses
 from weed_training.experiments import significance
+from weed_training.networks.outpainting import Outpainter
 from weed_training.networks.parts import Outputs
 from weed_training.recipe import Distillation, Network
 
@@ -133,6 +134,15 @@ def test_any_method_joins_networks_of_any_shape_and_pulls_the_student(method):
 def test_grad_cam_weighs_each_channel_by_its_mean_slope():
     features = torch.tensor([[[[1.0, 2.0]], [[3.0, 1.0]]]], requires_grad=True)
     assert distillation.grad_cam(features, (features[:, 0] * 2 - features[:, 1]).sum()).tolist() == [[[0, 3]]]
+
+
+def test_an_outpainter_that_paints_only_black_is_still_pulled_back():
+    network = Outpainter(8, None)
+    torch.nn.init.constant_(network.head.bias, -200)
+    painted = network(torch.zeros(1, 16, 16, 3, dtype=torch.uint8))
+    (painted - 100).abs().mean().backward()
+    assert painted.max() == 0
+    assert network.head.bias.grad.tolist() == pytest.approx([-255 / 4 / 3] * 3)
 
 
 def test_the_t_test_and_cohens_d():

@@ -8,6 +8,7 @@ import onnx
 import pytest
 import torch
 import yaml
+from matplotlib.cbook import get_sample_data
 
 from helpers import blocks, write_dataset
 from weed_bringup.paths import CONFIG
@@ -16,7 +17,7 @@ from weed_eval.dataset import Dataset
 from weed_eval.evaluate import evaluate
 from weed_perception import Segmenter, boxes
 from weed_training import experiments, networks
-from weed_training.material import REHEARSAL
+from weed_training.material import REHEARSAL, Material
 from weed_training.recipe import load_recipe
 
 QUICK = {"pretrained": False, "batch_size": 4, "learning_rate": 0.01, "encoder_rate_factor": 1, "schedule": "cosine"}
@@ -73,7 +74,7 @@ def test_psp_edge_learns_its_crf_sharpens_the_edges_and_it_can_teach(data, tmp_p
 
 def test_kdoss_trains_its_three_stages_on_two_folds(data, tmp_path):
     small = {"outpainting__perceptual_encoder": "test_resnet", "outpainting__steps": 25, "input_size": [64, 64]}
-    recipe = recipe_with("kdoss", {"width": 8, "steps": 50, "batch_size": 2}, **small)
+    recipe = recipe_with("kdoss", {"width": 8, "steps": 50, "batch_size": 2}, outpainting__learning_rate=0.001, **small)
     result, _ = train(recipe, data, tmp_path)
     rows = {row["network"]: row for row in result["table"]}
     assert [(row["side"], row["runs"]) for row in rows.values()] == [("test", 2)] * 3
@@ -105,11 +106,8 @@ def test_finetune_learns_new_photos_with_a_teachers_help_and_keeps_obstacles_and
     data = write_dataset(tmp_path / "data", 16, (320, 240))
     for name in ("train.txt", "val.txt", *(f"labels/{index}.png" for index in range(12, 16))):
         (data / name).unlink()
-    teacher = {f"teacher__{key}": value for key, value in (QUICK | {"encoder": "test_convnext", "steps": 30}).items()}
     out = tmp_path / "out"
-    result, scores = train(
-        recipe_with("finetune", student__steps=60, teacher__crop_size=[128, 128], **teacher), data, out
-    )
+    result, scores = train(recipe_with("finetune", student__steps=60, teacher__steps=40), data, out)
     assert (result["model"], scores["distilled"]["miou"] > 0.8) == ("distilled", True)
     assert len(json.loads((out / "distilled" / "settings.json").read_text())["data"]) == 3  # Photos, pseudo, rendered.
     frames = Dataset(REHEARSAL)
@@ -117,6 +115,20 @@ def test_finetune_learns_new_photos_with_a_teachers_help_and_keeps_obstacles_and
         evaluate(Segmenter(model), frames, frames.samples()[::6])["iou"] for model in ("field", out / "model.onnx")
     )
     assert min(after[name] - before[name] for name in ("obstacle", "person")) > -0.1
+
+
+def test_label_people_marks_a_real_person_and_keeps_the_users_labels(tmp_path):
+    data = write_dataset(tmp_path, 5, (320, 240))
+    portrait, label = np.full((240, 320, 3), 120, np.uint8), np.zeros((240, 320), np.uint8)
+    portrait[:, 100:300] = cv2.resize(cv2.imread(str(get_sample_data("grace_hopper.jpg", False))), (200, 240))
+    label[200:, 180:220] = 1
+    cv2.imwrite(str(data / "images" / "0.png"), portrait)
+    cv2.imwrite(str(data / "labels" / "0.png"), label)
+    material = Material(recipe_with("finetune", label_people=True, input_size=[320, 240]), [data])
+    first, *others = material.sources[0].labels
+    assert (material.people_found, first[90, 200], np.max(others)) == (1, 4, 2)
+    assert np.array_equal(first == 1, label == 1)
+    assert not first[:, :90].any()
 
 
 def write_boxes(folder, count):
@@ -142,7 +154,7 @@ def write_boxes(folder, count):
 def test_tile_classifiers_learn_from_boxes_and_score_on_class_folders(tmp_path, name):
     data = write_boxes(tmp_path / "data", 40)
     (data / "dataset.yaml").write_text(yaml.safe_dump({"rename": {"crop": "weed"}}))
-    both = {"encoder": "test_resnet", "steps": 50, "batch_size": 8}
+    both = {"encoder": "test_resnet", "steps": {"turf": 50, "turf-fast": 150}[name], "batch_size": 8}
     recipe = recipe_with(name, both, input_size=[128, 128], tile_px=64, distillation__baseline=False)
     result, scores = train(recipe, data, tmp_path / "out")
     assert scores[result["model"]]["mcc"] > 0.9

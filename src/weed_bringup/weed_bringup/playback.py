@@ -12,7 +12,7 @@ from weed_bringup import graph
 from weed_bringup.graph import Graph
 from weed_bringup.paths import new_run_folder
 from weed_bringup.robot import RecorderSettings, load_robot
-from weed_bringup.runner import run_graph, run_simulation
+from weed_bringup.runner import run_graph
 from weed_core import config
 from weed_core.errors import InputError
 from weed_core.files import prepare_output
@@ -85,7 +85,7 @@ def bench_chain(bag: Path | None, model: str) -> dict[str, Any]:
         if bag is None:
             from weed_bringup.simulation import prepare_simulation
 
-            run_simulation(prepare_simulation("rows", out=Path(name, "rows"), report=False))
+            run_graph(prepare_simulation("rows", out=Path(name, "rows"), report=False))
         out = Path(name, "playback")
         run_graph(prepare_playback(bag or Path(name, "rows", "bag"), {"model": model}, {}, out, rate=0.0))
         result: dict[str, Any] = json.loads((out / "playback.json").read_bytes())

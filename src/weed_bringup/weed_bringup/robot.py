@@ -66,10 +66,11 @@ class RecorderSettings(config.Config):
 def load_robot(name: str, overrides: Sequence[str] = ()) -> Robot:
     """A file that it names is looked for beside it."""
     path = named_file(name, CONFIG / "robots", ".yaml", "robot")
-    if not config.read_yaml(path):  # As a failed copy leaves it. The defaults describe another robot.
+    if not (values := config.read_yaml(path)):  # As a failed copy leaves it. The defaults describe another robot.
         raise InputError(f"{path} is empty. Start from config/robots/small.yaml.")
-    robot = config.load(Robot, path, overrides)
-    flat, given = config.flatten(robot.model_dump()), config.parse_overrides(overrides)
+    given = config.parse_overrides(overrides)
+    robot = config.overridden(Robot, values, given, path)
+    flat = config.flatten(robot.model_dump())
     placed = {
         key: str((Path.cwd() if key in given else path.parent) / Path(flat[key]).expanduser())
         for key in _PATHS

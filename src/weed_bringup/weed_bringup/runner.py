@@ -59,9 +59,8 @@ def run_graph(graph: Graph, quiet: bool = False) -> bool:
     return not interrupts
 
 
-def run_simulation(graph: Graph, quiet: bool = False) -> dict[str, Any]:
-    """Run until the referee has decided, and return its result."""
-    run_graph(graph, quiet)
+def referee_result(graph: Graph) -> dict[str, Any]:
+    """Return what the referee made of a simulation that has run."""
     if not (graph.out / "result.json").exists():
         return {"success": False, "reason": f"The referee left no result. See {graph.out / 'logs'}."}
     result: dict[str, Any] = json.loads((graph.out / "result.json").read_bytes())

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from weed_bringup.runner import run_simulation
+from weed_bringup.runner import referee_result, run_graph
 from weed_bringup.simulation import check_mission, load_mission, prepare_simulation
 from weed_core import config
 from weed_core.errors import InputError
@@ -48,8 +48,8 @@ def _finished(folder: Path) -> dict[str, Any] | None:
 def _run(scenario: str, overrides: Sequence[str], folder: Path, realtime: bool) -> dict[str, Any]:
     if not (result := _finished(folder)):
         graph = prepare_simulation(scenario, None, overrides, folder, realtime=realtime, overwrite=True, report=False)
-        result = run_simulation(graph, quiet=True)
-        if result["reason"] == "interrupted":
+        whole, result = run_graph(graph, quiet=True), referee_result(graph)
+        if not whole or result["reason"] == "interrupted":
             raise KeyboardInterrupt
     for bulky in ("bag", "world") * result["success"]:
         shutil.rmtree(folder / bulky, ignore_errors=True)

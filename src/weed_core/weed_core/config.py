@@ -156,7 +156,11 @@ def validate(model: type[C], values: Mapping[str, Any], source: str) -> C:
         raise InputError(f"{source}: {'; '.join(problems)}.") from error
 
 
+def overridden(model: type[C], values: Mapping[str, Any], dotted: Mapping[str, Any], path: Path) -> C:
+    """Build `model` from the values that were read from `path`, with dotted keys on top."""
+    return validate(model, with_dotted(values, dotted), f"{path} with --set" if dotted else str(path))
+
+
 def load(model: type[C], path: Path, overrides: Iterable[str] = ()) -> C:
     """Read a YAML file into `model`, with `KEY=VALUE` overrides on top."""
-    dotted = parse_overrides(overrides)
-    return validate(model, with_dotted(read_yaml(path), dotted), f"{path} with --set" if dotted else str(path))
+    return overridden(model, read_yaml(path), parse_overrides(overrides), path)

@@ -10,7 +10,7 @@ from weed_eval.dataset import Dataset
 from weed_eval.labels.discovery import Sample
 from weed_eval.limited_view import LimitedView, limit_view
 from weed_eval.metrics import Scores
-from weed_eval.tiles import read_tiles
+from weed_eval.tiles import is_tile, read_tile_boxes, tile_labels
 from weed_eval.weed_metrics import WeedCounts, excess_green
 from weed_perception import Segmenter
 from weed_perception.boxes import paint
@@ -30,8 +30,9 @@ def predictions(
     for sample in samples:
         if segmenter.info.task == "tiles":
             columns, rows = (side // tile_px for side in segmenter.input_size)
-            rgb, label = read_tiles(dataset, sample, classes, columns, rows)
-            frame = np.tile(resize(rgb, (tile_px, tile_px)), (rows, columns, 1)) if label.size == 1 else rgb
+            rgb, single = read_image(sample.image), is_tile(sample)
+            label = tile_labels(read_tile_boxes(dataset, sample, classes), *((1, 1) if single else (columns, rows)))
+            frame = np.tile(resize(rgb, (tile_px, tile_px)), (rows, columns, 1)) if single else rgb
             yield rgb, label, resize_mask(segmenter(frame), label.shape[::-1])
         elif segmenter.info.task == "boxes":
             rgb = read_image(sample.image)

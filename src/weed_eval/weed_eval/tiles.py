@@ -6,23 +6,22 @@ import cv2
 import numpy as np
 
 from weed_core.geometry import Floats
-from weed_core.images import IMAGE_SUFFIXES, Pixels, read_image, resize_mask
+from weed_core.images import IMAGE_SUFFIXES, Pixels
 from weed_eval.dataset import Dataset
 from weed_eval.labels.discovery import Sample
 from weed_eval.labels.masks import IGNORED
 
 MIN_TILE_SHARE, MIN_BOX_SHARE = 0.1, 0.5
-MIN_MASK_SHARE = 0.0005  # A tile with less of a class than this, but some, is IGNORED.
-_CELL_PX = 240
 
 
-def tile_labels(boxes: Floats, columns: int, rows: int) -> Pixels:
+def tile_labels(boxes: Floats, columns: int, rows: int, shifts: int = 1) -> Pixels:
     """A tile has a box's class if the box covers a tenth of it or lies half inside it.
 
-    A box's rim is mostly ground, so a tile that boxes only graze is IGNORED.
+    A box's rim is mostly ground, so a tile that boxes only graze is IGNORED. With `shifts`, tiles overlap: that many
+    start within the side of one.
     """
-    low = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), -1)
-    labels = np.zeros((rows, columns), np.uint8)
+    low = np.stack(np.meshgrid(*(np.arange((count - 1) * shifts + 1) / shifts for count in (columns, rows))), -1)
+    labels = np.zeros(low.shape[:2], np.uint8)
     for *corners, class_id in boxes:
         start, end = np.reshape(corners, (2, 2)) * (columns, rows)
         shared = (np.minimum(low + 1, end) - np.maximum(low, start)).clip(0).prod(-1)
@@ -48,18 +47,3 @@ def read_tile_boxes(dataset: Dataset, sample: Sample, classes: Sequence[str]) ->
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(plants)[2][1:]:
             boxes.append([*np.divide([left, top, left + width, top + height], mask.shape[::-1] * 2), class_id])
     return np.reshape(boxes, (-1, 5)).astype(float)
-
-
-def read_tiles(
-    dataset: Dataset, sample: Sample, classes: Sequence[str], columns: int, rows: int
-) -> tuple[Pixels, Pixels]:
-    """Return an image and the class of each of its tiles. An image in a class's folder is a single tile."""
-    if sample.label and is_tile(sample):
-        return read_image(sample.image), np.full((1, 1), dataset.class_id(sample.label.name, classes, sample), np.uint8)
-    if sample.label and sample.label.suffix.lower() in IMAGE_SUFFIXES:
-        rgb, mask = dataset.read(sample, classes)
-        cells = resize_mask(mask, (columns * _CELL_PX, rows * _CELL_PX)).reshape(rows, _CELL_PX, columns, _CELL_PX)
-        top = np.where(cells == IGNORED, 0, cells).max((1, 3))
-        share = (cells == top[:, None, :, None]).mean((1, 3))
-        return rgb, np.where(share >= MIN_MASK_SHARE, top, IGNORED).astype(np.uint8)
-    return read_image(sample.image), tile_labels(dataset.boxes(sample, classes), columns, rows)

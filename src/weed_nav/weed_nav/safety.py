@@ -26,12 +26,12 @@ class SafetyGate:
         self.pose, self.measured = Pose2(), STOP
         self.grid = Grid(np.zeros((0, 0), np.int8), 1.0, Pose2())
         self.people: Sequence[Person] = []
-        self._heard_s = dict.fromkeys([*INPUTS, *["nozzles_planned"] * treats], -math.inf)
+        self._watched = [*INPUTS, *["nozzles_planned"] * treats]
+        self._heard_s = dict.fromkeys(self._watched, -math.inf)
         self._teleop, self._teleop_s, self._disarmed_by = STOP, -math.inf, ""
 
     def heard(self, name: str, now_s: float) -> None:
-        if name in self._heard_s:
-            self._heard_s[name] = now_s
+        self._heard_s[name] = now_s
 
     def set_estop(self, pressed: bool) -> None:
         """Pressing disarms, so releasing alone never restarts the robot."""
@@ -62,7 +62,7 @@ class SafetyGate:
             disarmed = f"Disarmed{self._disarmed_by and ': '}{self._disarmed_by}. Call the arm service to drive."
             return "The e-stop is pressed." if self.estopped else self._refusal or disarmed
         silent = [
-            name for name, at_s in self._heard_s.items() if not 0 <= now_s - at_s < self.settings.timeout_s - 1e-6
+            name for name in self._watched if not 0 <= now_s - self._heard_s[name] < self.settings.timeout_s - 1e-6
         ]
         return f"Stopped: nothing on {', '.join(silent)}." if silent else None
 

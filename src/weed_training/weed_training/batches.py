@@ -11,11 +11,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 from weed_core.geometry import Floats
 from weed_core.images import Pixels
+from weed_eval.labels.masks import IGNORED
 from weed_eval.limited_view import limit_view
 from weed_eval.tiles import tile_labels
 from weed_perception.boxes import measured_prompts
 from weed_training import augment
-from weed_training.recipe import Network, Recipe
+from weed_training.recipe import CELL_PX, Network, Recipe
 from weed_training.sources import Source
 
 _GOLDEN = 0.6180339887
@@ -65,7 +66,8 @@ class Batches(torch.utils.data.Dataset):
 
     def _boxes_example(self, source: Source, rng: np.random.Generator) -> tuple[Any, ...]:
         (width, height), tile_px = self.recipe.input_size, self.recipe.tile_px
-        if source.images.shape[1:3] != (height, width):  # Single tiles, which fill a frame together.
+        single_tiles = source.images.shape[1:3] != (height, width)
+        if single_tiles:  # They fill a frame together.
             count = width * height // tile_px**2
             image, boxes = augment.mosaic([self._view(source, rng, False) for _ in range(count)], width // tile_px)
         elif rng.random() < self.spec.paste:
@@ -74,7 +76,11 @@ class Batches(torch.utils.data.Dataset):
             image, boxes = self._view(source, rng, False)
         image = augment.restyled(image, rng, self.spec, source.kind == "rendered")
         if self.recipe.task == "tiles":
-            return image, tile_labels(boxes, width // tile_px, height // tile_px), image
+            shifts = tile_px // CELL_PX if self.spec.whole_frame else 1
+            labels = tile_labels(boxes, width // tile_px, height // tile_px, shifts)
+            if single_tiles:  # Nothing says where in such a tile its weed stands.
+                labels[(np.indices(labels.shape) % shifts).any(0)] = IGNORED
+            return image, labels, image
         stem = boxes[rng.integers(len(boxes)), :4].reshape(2, 2).mean(0) if len(boxes) else None
         prompts = measured_prompts(image, stem) * np.repeat(rng.random(3) < 0.5, _PROMPT_PARTS)
         return image, boxes.astype(np.float32), image, prompts.astype(np.float32)

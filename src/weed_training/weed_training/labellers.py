@@ -22,11 +22,16 @@ def teacher_label(teacher: nn.Module, rgb: Pixels) -> Pixels:
 
 
 class PeopleLabeller:
-    """The detector gives boxes, and GrabCut the outline in each. The rest of a box is in doubt, and is IGNORED."""
+    """The detector gives boxes, and GrabCut the outline in each. Other ground in a box is in doubt, and is IGNORED.
+
+    What the user labelled as anything but ground stays as it is.
+    """
 
     def __init__(self, person_id: int) -> None:
-        from transformers import AutoImageProcessor, AutoModelForObjectDetection
+        from transformers import AutoImageProcessor, AutoModelForObjectDetection, logging
 
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
         try:
             self._processor = AutoImageProcessor.from_pretrained(PEOPLE_MODEL)
             self._model = AutoModelForObjectDetection.from_pretrained(PEOPLE_MODEL).eval()
@@ -46,6 +51,6 @@ class PeopleLabeller:
                 cv2.grabCut(rgb, cut, rectangle, None, None, 3, cv2.GC_INIT_WITH_RECT)
                 inside = label[top:bottom, left:right]
                 inside[inside == 0] = IGNORED
-                label[cut == cv2.GC_PR_FGD] = self._person_id
+                label[(cut == cv2.GC_PR_FGD) & (label == IGNORED)] = self._person_id
                 self.found += 1
         return label

@@ -42,6 +42,8 @@ class Lesson(nn.Module):
         if spec.architecture == "detector" and outputs.extra is not None:
             classes, boxes = detection_losses(outputs.scores, outputs.extra, batch.labels)
             return {"labels": classes, "boxes": spec.box_weight * boxes}
+        if spec.architecture == "tiles" and outputs.extra is not None:
+            outputs = outputs._replace(scores=outputs.extra.float())
         # Scored apart, or the large weeds of the photos would drown the tiny ones of the rendered frames.
         scores, truths = outputs.scores.tensor_split([batch.photos]), labels.tensor_split([batch.photos])
         parts = [part for part in zip(scores, truths, (0.0, spec.balance), strict=True) if len(part[0])]

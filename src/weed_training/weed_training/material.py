@@ -12,6 +12,7 @@ from weed_core.images import Pixels, read_image, resize
 from weed_eval.dataset import Dataset
 from weed_eval.labels.discovery import Sample
 from weed_eval.split import Split, fold, near_duplicates, split
+from weed_training.judge import CropJudge
 from weed_training.labellers import PeopleLabeller, teacher_label
 from weed_training.recipe import Recipe
 from weed_training.sources import Example, Source, examples, read_all
@@ -32,6 +33,7 @@ class Material:
         self.sources: list[Source] = []
         self.unlabelled: list[Path] = []
         self._pseudo: tuple[str, list[Source]] = "", []
+        self._judges: dict[str, CropJudge] = {}
         for dataset in map(Dataset, folders):
             parts = (
                 fold(dataset, fold_index, recipe.folds)
@@ -89,13 +91,17 @@ class Material:
     def _with_people(self, rgb: Pixels, label: np.ndarray) -> Example:
         return rgb, self._people(rgb, label) if self._people else label
 
-    def labelled_by(self, teacher: nn.Module, key: str) -> Source:
+    def labelled_by(self, teacher: nn.Module, key: str, judge: str) -> Source:
         """Return the unlabelled photos with the teacher's masks. `key` tells one teacher from another."""
 
         def read(path: Path) -> list[Example]:
             rgb = resize(read_image(path), self.recipe.input_size)
             return [self._with_people(rgb, teacher_label(teacher, rgb))]
 
-        if key != self._pseudo[0]:
-            self._pseudo = key, [Source(read_all(self.unlabelled, read, "The teacher labels photos"), "pseudo")]
+        if key + judge != self._pseudo[0]:
+            taught = Source(read_all(self.unlabelled, read, "The teacher labels photos"), "pseudo")
+            if judge and judge not in self._judges:
+                photos = [source for source in self.sources if source.kind == "photos"]
+                self._judges[judge] = CropJudge(judge, photos, taught.images, self.classes)
+            self._pseudo = key + judge, [self._judges[judge].corrected(taught) if judge else taught]
         return self._pseudo[1][0]

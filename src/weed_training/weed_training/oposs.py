@@ -52,7 +52,7 @@ def train_oposs(stages: Stages, spec: Network, sources: Sequence[Source]) -> tup
             "objects", dice, sources, lambda: Lesson(UNet(spec.width, 2, sees_blank=True), dice, _plants_or_not)
         )
     guide = stages.train("guide", spec, sources, lambda: Lesson(UNet(spec.width, len(recipe.classes)), spec, _whole))
-    painting = spec.model_copy(update={"steps": settings.steps or spec.steps})
+    painting = spec.model_copy(update={"steps": settings.steps or spec.steps, "learning_rate": settings.learning_rate})
 
     def paint() -> Lesson:
         return OutpaintingLesson(Outpainter(spec.width, objects and objects.network), painting, recipe, guide.network)  # type: ignore[arg-type]

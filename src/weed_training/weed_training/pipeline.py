@@ -93,14 +93,14 @@ def run(stages: Stages) -> dict[str, Any]:
     else:
         if stages.material.unlabelled and recipe.task == "segmentation":
             console.print(f"The teacher labels {len(stages.material.unlabelled)} more photos.")
-            sources.append(stages.material.labelled_by(teacher.network, teacher.key))
+            sources.append(stages.material.labelled_by(teacher.network, teacher.key, recipe.distillation.judge))
         student = stages.train(
             "distilled",
             recipe.student,
             sources,
             lambda: _lesson(stages, networks.build(recipe.student, recipe), recipe.student, teacher),
             teacher.key,
-            recipe.distillation.model_dump(exclude={"baseline"}),
+            recipe.distillation.model_dump(exclude={"baseline", "judge"}),
         )
         stages.publish(student)
     if recipe.refined:

@@ -21,6 +21,7 @@ Architecture = Literal[
 ]  # fmt: skip
 Method = Literal["logits", "soft-targets", "fitnet", "at", "fsp", "sp", "cwd", "mlp", "srd", "attnfd", "kdoss"]
 Point = Literal["mid", "last", "logit"]
+CELL_PX = 32  # Of an encoder's last features.
 _NEEDS_NO_ENCODER = ("sswo", "unet", "oposs", "lraspp")
 _TASKS = {"tiles": "tiles", "detector": "boxes"}
 
@@ -97,6 +98,7 @@ class Distillation(Config):
     )
     expansion: Literal["mlp", "linear", "none"] = Field("mlp", description="`kdoss`: how the teacher's mid is widened.")
     grad_cam_weight: float = Field(0.0, ge=0, le=100, description="Boxes: draws attention to the teacher's Grad-CAM.")
+    judge: str = Field("", description="A timm encoder that turns unfamiliar crop in the teacher's masks into weed.")
     data: Literal["photos", "all"] = Field("all", description="What the teacher learns from and teaches on.")
     baseline: bool = Field(True, description="Also train the student alone, with the same budget, to compare.")
 
@@ -105,6 +107,7 @@ class Outpainting(Config):
     """The GAN inside an `oposs` teacher. It has that teacher's budget, unless it has steps of its own."""
 
     steps: int | None = Field(None, ge=1, le=10**7, description="Optimiser steps.")
+    learning_rate: float = Field(1e-4, gt=0, le=1, description="Of the generator and its critic.")
     perceptual_encoder: str = Field("vgg19.tv_in1k", description="The timm model whose features ID-MRF compares.")
     pixel_weight: float = Field(1.0, ge=0, le=100, description="Weight of the L1 loss.")
     adversarial_weight: float = Field(0.1, ge=0, le=100, description="Weight of the Wasserstein loss.")
@@ -171,12 +174,14 @@ class Recipe(Config):
             raise ValueError("oposs is a teacher, and needs limited_view")
         if self.task == "tiles" and any(side % self.tile_px for side in self.input_size):
             raise ValueError("input_size must be a multiple of tile_px")
-        if self.tile_px % 32 and any(spec and spec.whole_frame for spec in (self.teacher, self.student)):
-            raise ValueError("whole_frame needs a tile_px that is a multiple of 32")
+        if self.tile_px % CELL_PX and any(spec and spec.whole_frame for spec in (self.teacher, self.student)):
+            raise ValueError(f"whole_frame needs a tile_px that is a multiple of {CELL_PX}")
         if self.task != "segmentation" and (self.crf or self.rehearse or self.label_people):
             raise ValueError("crf, rehearse and label_people are for segmentation")
         if self.task != "boxes" and self.distillation.grad_cam_weight:
             raise ValueError("distillation.grad_cam_weight is for boxes")
+        if self.distillation.judge and not {"crop", "weed"} <= set(self.classes):
+            raise ValueError("distillation.judge needs the classes crop and weed")
         if self.label_people and "person" not in self.classes:
             raise ValueError("label_people needs the class person")
         return self
@@ -198,4 +203,4 @@ def load_recipe(name: str, shipped: Path, dotted: Mapping[str, Any]) -> Recipe:
         values = config.with_dotted(
             config.read_yaml(named_file(Path(str(base)).stem, shipped, ".yaml", "base recipe")), config.flatten(values)
         )
-    return config.validate(Recipe, config.with_dotted(values, dotted), f"{path} with --set" if dotted else str(path))
+    return config.overridden(Recipe, values, dotted, path)

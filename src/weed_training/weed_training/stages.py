@@ -78,7 +78,8 @@ class Stages:
         pixels = sum(source.images[..., 0].size for source in sources if source.kind != "pseudo")
         steps = recipe.steps(spec, math.ceil(pixels / math.prod(recipe.input_size)))  # Several tiles make a frame.
         settings = recipe.model_dump(mode="json", include={"task", "classes", "input_size", "seed", "limited_view"})
-        settings |= {"stage": name, "steps": steps, "network": spec.model_dump(mode="json", exclude_defaults=True)}
+        role = "alone" if name == "teacher" and spec == recipe.student else name  # Then one training serves as both.
+        settings |= {"stage": role, "steps": steps, "network": spec.model_dump(mode="json", exclude_defaults=True)}
         settings |= {"data": [source.digest for source in sources], "needs": needs}
         if spec.start:
             settings["start"] = hashlib.sha1(networks.weights_file(spec).read_bytes()).hexdigest()

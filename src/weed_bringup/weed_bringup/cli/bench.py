@@ -1,7 +1,7 @@
 """weed bench."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +19,7 @@ PAPERS = {
 Result = tuple[dict[str, Any], str]
 
 
+@cache
 def _networks(model: str, rounds: int, papers: bool) -> Result:
     from weed_eval.bench_segment import Exporter, bench_segment
     from weed_perception import Segmenter

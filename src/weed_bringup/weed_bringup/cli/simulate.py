@@ -31,7 +31,7 @@ def sim(
 
     Example: weed sim hall --seed 3 --set people=4
     """
-    from weed_bringup.runner import run_simulation
+    from weed_bringup.runner import referee_result, run_graph
     from weed_bringup.simulation import prepare_simulation
 
     overrides = [*(overrides or []), *[f"fault={fault}"] * bool(fault)]
@@ -54,7 +54,8 @@ def sim(
         show(as_json, summary | {"out": str(out)}, "\n".join([text, *failed, f"Report: {out / 'report.html'}"]))
         raise typer.Exit(1 if failed else 0)
     simulation = prepare_simulation(scenario, seed, overrides, out, realtime=realtime, gui=gui, overwrite=overwrite)
-    result, report = run_simulation(simulation), simulation.out / "report.html"
+    run_graph(simulation)
+    result, report = referee_result(simulation), simulation.out / "report.html"
     verdict = f"{'Success' if result['success'] else 'Failure'}: {result['reason']}"
     show(as_json, result | {"out": str(simulation.out)}, verdict + (f"\nReport: {report}" if report.exists() else ""))
     raise typer.Exit(0 if result["success"] else 1)

@@ -47,7 +47,11 @@ class Outpainter(nn.Module):
         features = self.neck(skips.pop())
         for up, merge, skip in zip(self.ups, self.merges, reversed(skips), strict=True):
             features = merge(torch.cat([skip, up(scaled_like(features, skip))], 1))
-        painted: Tensor = 255 * self.head(features).float().sigmoid() * blank
+        logits = self.head(features).float()
+        shades = logits.sigmoid()
+        if self.training:  # The critic's first lessons drive the sigmoid flat, so the gradient goes round it.
+            shades = shades.detach() + (logits - logits.detach()) / 4
+        painted: Tensor = 255 * shades * blank
         return rgb.float() + painted.permute(0, 2, 3, 1)
 
 

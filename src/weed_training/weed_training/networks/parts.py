@@ -13,7 +13,7 @@ from weed_core.errors import InputError
 class Outputs(NamedTuple):
     """N×classes×h×w scores, and the last feature maps of the encoder and of the decoder.
 
-    `extra` holds edge scores or box corners, where a network has them.
+    `extra` holds edge scores, box corners or the scores of overlapping tiles, where a network has them.
     """
 
     scores: Tensor

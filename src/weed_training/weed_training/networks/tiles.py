@@ -2,15 +2,20 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from weed_training.networks.parts import Encoder, Outputs, conv, normalise
-from weed_training.recipe import Network
+from weed_training.recipe import CELL_PX, Network
 
 
 def _tiles(planes: Tensor, rows: int, columns: int) -> Tensor:
     channels, height, width = int(planes.shape[1]), int(planes.shape[2]) // rows, int(planes.shape[3]) // columns
     tiles = planes.reshape(-1, channels, rows, height, columns, width).permute(0, 2, 4, 1, 3, 5)
     return tiles.reshape(-1, channels, height, width)
+
+
+def _pooled(features: Tensor, cells: int) -> Tensor:
+    return functional.avg_pool2d(features, cells, 1) + functional.max_pool2d(features, cells, 1) / 2
 
 
 class TileNet(nn.Module):
@@ -24,16 +29,20 @@ class TileNet(nn.Module):
         self.head = nn.Conv2d(spec.width if spec.whole_frame else channels, classes, 1)
 
     def forward(self, rgb: Tensor) -> Outputs:
-        """The scores have one cell for each tile."""
-        image = normalise(rgb)
+        """The scores have one cell for each tile.
+
+        In training with `whole_frame`, `extra` scores a tile at every cell of the features: far more labels.
+        """
+        image, shifted = normalise(rgb), None
         rows, columns = (int(length) // self.tile_px for length in image.shape[2:])
         if self.context:
-            mid = _tiles(self.context(self.encoder(image)[-1]), rows, columns)
-            last = mid.mean((2, 3), keepdim=True) + mid.amax((2, 3), keepdim=True) / 2
+            features, cells = self.context(self.encoder(image)[-1]), self.tile_px // CELL_PX
+            mid = _tiles(features, rows, columns)
+            last = _pooled(mid, cells)
+            shifted = self.head(_pooled(features, cells)) if self.training else None
         else:
             tiles = _tiles(image, rows, columns)
             mid = self.encoder(tiles.contiguous(memory_format=torch.channels_last) if self.training else tiles)[-1]
             last = mid.mean((2, 3), keepdim=True)
-        return Outputs(
-            self.head(last).reshape(-1, rows, columns, self.head.out_channels).permute(0, 3, 1, 2), mid, last
-        )
+        scores = self.head(last).reshape(-1, rows, columns, self.head.out_channels).permute(0, 3, 1, 2)
+        return Outputs(scores, mid, last, shifted)
