@@ -3,5 +3,4 @@ base: vit-fast
 teacher: null
 student:
   encoder: mobilenetv4_conv_small.e2400_r224_in1k
-  paste: 0.3
-  steps: 3600
+  steps: 1100

@@ -3,4 +3,4 @@ base: few-labels
 max_labels: null
 teacher: {start: field, steps: 0}
 student: {crop_size: [256, 256], steps: 300}
-distillation: {weight: 0.25, judge: ""}
+distillation: {weight: 0.25}

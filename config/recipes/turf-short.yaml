@@ -10,5 +10,6 @@ teacher: &short
 student:
   <<: *short
   encoder: resnet18.a1_in1k
+  steps: 250
 distillation:
   baseline: false

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>weed_sim</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Gazebo worlds, the bridge to ROS and the referee.</description>
   <maintainer email="maintainers@example.org">The weed maintainers</maintainer>
   <license>Apache-2.0</license>

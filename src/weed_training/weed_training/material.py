@@ -98,6 +98,7 @@ class Material:
             rgb = resize(read_image(path), self.recipe.input_size)
             return [self._with_people(rgb, teacher_label(teacher, rgb))]
 
+        judge = judge if {"crop", "weed"} <= set(self.classes) else ""
         if key + judge != self._pseudo[0]:
             taught = Source(read_all(self.unlabelled, read, "The teacher labels photos"), "pseudo")
             if judge and judge not in self._judges:

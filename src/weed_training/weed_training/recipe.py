@@ -98,7 +98,7 @@ class Distillation(Config):
     )
     expansion: Literal["mlp", "linear", "none"] = Field("mlp", description="`kdoss`: how the teacher's mid is widened.")
     grad_cam_weight: float = Field(0.0, ge=0, le=100, description="Boxes: draws attention to the teacher's Grad-CAM.")
-    judge: str = Field("", description="A timm encoder that turns unfamiliar crop in the teacher's masks into weed.")
+    judge: str = Field("", description="A timm encoder that turns unfamiliar `crop` in a teacher's masks to `weed`.")
     data: Literal["photos", "all"] = Field("all", description="What the teacher learns from and teaches on.")
     baseline: bool = Field(True, description="Also train the student alone, with the same budget, to compare.")
 
@@ -180,8 +180,6 @@ class Recipe(Config):
             raise ValueError("crf, rehearse and label_people are for segmentation")
         if self.task != "boxes" and self.distillation.grad_cam_weight:
             raise ValueError("distillation.grad_cam_weight is for boxes")
-        if self.distillation.judge and not {"crop", "weed"} <= set(self.classes):
-            raise ValueError("distillation.judge needs the classes crop and weed")
         if self.label_people and "person" not in self.classes:
             raise ValueError("label_people needs the class person")
         return self
