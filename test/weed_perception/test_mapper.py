@@ -156,3 +156,22 @@ def test_a_clock_that_jumps_back_frees_nothing_in_the_blind_zone():
     drive.stamp_s = 0.0
     drive.look(pose=Pose2(1.1, 0), frames=1)
     assert np.linalg.norm(drive.blocked - [1, 0.5], axis=1).min() < 0.15
+
+
+@pytest.mark.parametrize(("frames", "blocks"), [(3, False), (10, True)])
+def test_a_speck_blocks_ground_that_was_seen_open_only_if_it_lasts(frames, blocks):
+    drive = Drive().look().look([(OBSTACLE, 0.6, 0, 0.03, 0.03)], frames=frames)
+    assert bool(len(drive.blocked)) == blocks
+
+
+def test_a_post_that_appears_on_open_ground_blocks_it_in_two_frames():
+    assert len(Drive().look().look([(OBSTACLE, 0.6, 0, 0.03, 0.5)], frames=2).blocked)
+
+
+def test_a_cell_that_the_body_has_come_to_straddle_is_cleared_and_one_at_its_edge_is_not():
+    drive = Drive()
+    drive.mapper = Mapper(Mapping(), Body(length_m=0.4, width_m=1.6, track_m=1.5), CLASSES)
+    drive.look([(OBSTACLE, 1.03, y, 0.03, 0.5) for y in (0, 0.8)]).look(pose=Pose2(1), frames=1)
+    sideways_m = drive.blocked[np.abs(drive.blocked[:, 0] - 1) < 0.06, 1]
+    assert len(sideways_m)
+    assert sideways_m.min() > 0.6

@@ -49,6 +49,10 @@ class Pose2(NamedTuple):
         moved += self[:2]
         return moved
 
+    def to_local(self, points: ArrayLike) -> Floats:
+        """The opposite of `apply`: return points as they are seen from this pose."""
+        return self.inverse().apply(points)
+
     def __matmul__(self, other: "Pose2") -> "Pose2":
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         x, y = self.x + cos * other.x - sin * other.y, self.y + sin * other.x + cos * other.y

@@ -32,7 +32,7 @@ class Grid:
         return self.origin.apply((cells + 0.5) * self.resolution_m)
 
     def to_cells(self, points: Floats) -> NDArray[np.int64]:
-        return np.floor(self.origin.inverse().apply(points) / self.resolution_m).astype(np.int64)
+        return np.floor(self.origin.to_local(points) / self.resolution_m).astype(np.int64)
 
     def extent(self) -> Floats:
         """Return the four corners."""

@@ -103,7 +103,7 @@ class Body(Config):
 
     def distance_to(self, pose: Pose2, points: Floats) -> Floats:
         """Return how far each point lies outside the footprint at `pose`."""
-        distances: Floats = shapely.distance(self.polygon, shapely.points(pose.inverse().apply(points)))
+        distances: Floats = shapely.distance(self.polygon, shapely.points(pose.to_local(points)))
         return distances
 
 

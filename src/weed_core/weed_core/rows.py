@@ -41,7 +41,7 @@ class Rows:
 
     def seen_from(self, pose: Pose2) -> tuple[float, float]:
         """Return the rows' angle to the robot's heading, within ±90°, and how far to the left one of them passes it."""
-        local_m = pose.inverse().apply(self.lines_m)
+        local_m = pose.to_local(self.lines_m)
         along_m = (local_m[:, -1] - local_m[:, 0]).sum(axis=0)
         angle_rad = wrap_angle(2 * math.atan2(along_m[1], along_m[0])) / 2
         offsets_m = Pose2(yaw=-angle_rad).apply(local_m.mean(axis=1))[:, 1]

@@ -33,7 +33,7 @@ class Walker:
     def velocity(self, robot: Pose2, robot_speed_mps: float, robot_moves: bool, route: LineString) -> Floats:
         """Return this frame's velocity in the world, given the route that the robot means to drive."""
         start = self.crossing.start
-        walked_m = start.inverse().apply(self.position_m)[0]
+        walked_m = start.to_local(self.position_m)[0]
         if walked_m >= self.crossing.length_m:
             return np.zeros(2)
         self._time_meeting(robot, max(robot_speed_mps, SLOWEST_GUESS_MPS), route, walked_m)

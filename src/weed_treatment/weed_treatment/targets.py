@@ -130,7 +130,7 @@ class Targets:
                 radii_m = np.append(radii_m, plant.radius_m)
             if index not in seen:  # Or it is a loose leaf of a weed that this frame has shown already.
                 seen.add(index)
-                self.near[index].add(plant, abs(pose.inverse().apply(plant.position_m)[0]))
+                self.near[index].add(plant, abs(pose.to_local(plant.position_m)[0]))
         return seen
 
 

@@ -68,7 +68,7 @@ class Stitcher:
         picture = images.colourise(cells.view(np.uint8), grid_colours())
         for lines, colour, thickness in ((plans, GRID_LEGEND["A* plan"], 1), ([driven_m], GRID_LEGEND["next 3 s"], 2)):
             points = [
-                (self.canvas.origin.inverse().apply(line) / self.canvas.resolution_m - [left, top]) * zoom
+                (self.canvas.origin.to_local(line) / self.canvas.resolution_m - [left, top]) * zoom
                 for line in lines
             ]
             cv2.polylines(picture, [line.astype(np.int32) for line in points], False, colour, thickness, cv2.LINE_AA)

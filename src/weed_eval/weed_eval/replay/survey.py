@@ -11,7 +11,7 @@ from weed_data.recording import Recording
 from weed_eval.calibrate import camera_from_rows
 from weed_eval.replay.chain import Replay
 from weed_perception.calibration.rows import PHONE_VIEW_RAD
-from weed_perception.mapping.projection import GroundRaster
+from weed_perception.mapping.raster import GroundRaster
 from weed_perception.mapping.visual_odometry import VisualOdometry
 
 CAMERA_FILE = "assumed-camera.yaml"

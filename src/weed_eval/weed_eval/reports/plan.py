@@ -79,7 +79,7 @@ def _draw(grid: Grid, paths: list[np.ndarray], north_up: bool) -> images.Pixels:
     cells = np.minimum(grid.cells, BLOCKED).repeat(zoom, 0).repeat(zoom, 1)
     picture, thickness = images.colourise(cells.view(np.uint8), grid_colours()), math.ceil(max(cells.shape) / 600)
     for points in filter(len, paths[-50:]):
-        pixels = (grid.origin.inverse().apply(points) / grid.resolution_m * zoom).astype(np.int32)
+        pixels = (grid.origin.to_local(points) / grid.resolution_m * zoom).astype(np.int32)
         cv2.polylines(picture, [pixels], False, GRID_LEGEND["A* plan"], thickness, cv2.LINE_AA)
         for end, colour in ((0, "next 3 s"), (-1, "person")):
             cv2.circle(picture, pixels[end].tolist(), 3 * thickness, GRID_LEGEND[colour], -1, cv2.LINE_AA)

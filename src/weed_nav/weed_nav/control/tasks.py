@@ -144,7 +144,7 @@ class GoThrough:
     def _route(self, seen: Observation, points_m: Floats) -> Floats:
         here_m, goal_m, slack_m = seen.pose.xy, points_m[0], PASSING_M / 2 * (len(points_m) > 1)
         if seen.maps and seen.odom_from_map:
-            on_map = seen.odom_from_map.inverse().apply([here_m, goal_m])
+            on_map = seen.odom_from_map.to_local([here_m, goal_m])
             if not seen.maps.holds(on_map[1]):
                 raise TaskError(Status.BAD_GOAL, f"The goal {np.round(on_map[1], 2).tolist()} is off the map.")
             if seen.maps.holds(on_map[0]):
@@ -204,7 +204,7 @@ class FollowPath:
     def guide(self, seen: Observation, step_s: float) -> Guidance:
         if seen.odom_from_task is None:
             return Guidance(NO_POINTS, math.inf)
-        here_m = seen.odom_from_task.inverse().apply(seen.pose.xy)
+        here_m = seen.odom_from_task.to_local(seen.pose.xy)
         distances_m = np.linalg.norm(
             self._points_m[: round(1.5 / PATH_SPACING_M) if self._started else None] - here_m, axis=1
         )

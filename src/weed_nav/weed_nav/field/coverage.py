@@ -66,10 +66,10 @@ class CoverField:
             return guidance
         line = ahead.line
         if self._stop_m is not None:
-            left_m = pose.inverse().apply(self._stop_m)[0]
+            left_m = pose.to_local(self._stop_m)[0]
             if left_m < 0.15:
                 return Guidance(NO_POINTS, 0.0, there=True)
-            line = line[pose.inverse().apply(line)[:, 0] < left_m]
+            line = line[pose.to_local(line)[:, 0] < left_m]
         return Guidance(resample(line, PATH_SPACING_M), math.inf, lane_mps=self.body.max_speed_mps)
 
     def _doubt(self, seen: Observation) -> str:
@@ -88,7 +88,7 @@ class CoverField:
         return "" if is_sure else f"The robot cannot be sure that it stays in the field. {cause}"
 
     def _plan_next(self, seen: Observation, ahead: Ahead, clear_m: float) -> None:
-        along_m = seen.pose.inverse().apply(ahead.line)[:, 0]
+        along_m = seen.pose.to_local(ahead.line)[:, 0]
 
         def on_line(distance_m: float) -> Pose2:
             at = int(np.searchsorted(along_m, max(distance_m, 0.1)).clip(1, len(along_m) - 1))
@@ -109,7 +109,7 @@ class CoverField:
             )
         start = min(starts, key=lambda start: math.dist(start.xy, turn[0]))
         self._entry = Pose2.at(turn[-1], start.yaw + math.pi)
-        before = ahead.line[along_m < seen.pose.inverse().apply(start.xy)[0] - 0.01]
+        before = ahead.line[along_m < seen.pose.to_local(start.xy)[0] - 0.01]
         self._turn = resample(np.vstack([before, turn, self._entry.apply([2.0, 0])]), PATH_SPACING_M)
         self._turn_m = arc_lengths(turn)[-1]
         self._index, self._direction = index, -self._direction

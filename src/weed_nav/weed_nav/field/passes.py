@@ -106,7 +106,7 @@ class RowPasses:
         # Until the robot is among the rows, a turn's error may be more than following them can mend.
         if self._entering and faces_rows:
             first_m = max(float(np.percentile(crops.points_m[:, 0], 3)), 0.0)
-            expected_m = tracker.line[np.abs(pose.inverse().apply(tracker.line)[:, 0] - first_m).argmin()]
+            expected_m = tracker.line[np.abs(pose.to_local(tracker.line)[:, 0] - first_m).argmin()]
             tracker.snap(pose, angle_rad, offset_m, expected_m)
             self._entering = first_m > 0.5
         along_m, rows_off = tracker.update(crops, pose)
@@ -116,7 +116,7 @@ class RowPasses:
         order = np.argsort(-along_m[near])
         enough = np.cumsum(crops.areas_m2[near][order]) > LEAST_AREA_M2 / 4
         last_m = max(
-            pose.inverse().apply(self._last_m)[0] if not enough.any() else -math.inf,
+            pose.to_local(self._last_m)[0] if not enough.any() else -math.inf,
             along_m[near][order][enough].max(initial=-math.inf),
         )
         self._last_m = pose.apply([last_m, 0])
@@ -151,12 +151,12 @@ class Stripes:
         self._start = self._start or pose
         boundary = view.boundary()
         if not (view.fence and boundary) or (self._first is None and math.dist(pose.xy, self._start.xy) < 2.5):
-            return Ahead(straight(self._start @ Pose2(self._start.inverse().apply(pose.xy)[0])), None, (False, False))
+            return Ahead(straight(self._start @ Pose2(self._start.to_local(pose.xy)[0])), None, (False, False))
         earth = view.fence.earth
         if self._first is None:
             origin, onward = earth.to_plane(self._start.apply([[0, 0], [1, 0]]))
             self._first = Pose2.at(origin, math.atan2(*(onward - origin)[::-1]))
-        along_m = self._first.inverse().apply(earth.to_plane(pose.xy)[0])[0]
+        along_m = self._first.to_local(earth.to_plane(pose.xy)[0])[0]
         here, onward = earth.to_odom(
             self._first.apply(np.array([[0, 1], [1, 1]]) * [1, self._index * self.swath_m] + [along_m, 0])
         )

@@ -25,7 +25,7 @@ class Crops:
 
 def crops_near(grid: Grid, pose: Pose2) -> Crops:
     rows, columns = np.divmod(np.flatnonzero(grid.cells >= CROP_FROM_PERCENT), grid.cells.shape[1])
-    points_m = pose.inverse().apply(grid.to_world(np.column_stack([columns, rows])))
+    points_m = pose.to_local(grid.to_world(np.column_stack([columns, rows])))
     near = (points_m[:, 0] > -BEHIND_M) & (points_m[:, 0] < AHEAD_M) & (np.abs(points_m[:, 1]) < ASIDE_M)
     return Crops(points_m[near], grid.cells[rows, columns][near] / 100 * grid.resolution_m**2)
 
@@ -48,12 +48,12 @@ class RowTracker:
         """Lay the line along rows as they are seen from `pose`, through the pass that is nearest to a point."""
         along_rows = pose @ Pose2(yaw=angle_rad)
         centre_m = offset_m + self._phase * self.spacing_m
-        passes = round((along_rows.inverse().apply(near_m)[1] - centre_m) / self.spacing_m)
+        passes = round((along_rows.to_local(near_m)[1] - centre_m) / self.spacing_m)
         self.line = straight(along_rows @ Pose2(0, centre_m + passes * self.spacing_m))
 
     def update(self, crops: Crops, pose: Pose2) -> tuple[Floats, Floats]:
         """Refit the line. Return each crop's distance ahead and its row, counted from the centre, or NaN if on none."""
-        own = pose.inverse().apply(self.line)
+        own = pose.to_local(self.line)
         own = own[np.abs(own[:, 0]) < AHEAD_M] if (np.abs(own[:, 0]) < AHEAD_M).sum() > 2 else own
         curve, (x, y) = polynomial.polyfit(own[:, 0], own[:, 1], 2), crops.points_m.T
         straddled = max(self.rows, 2) / 2
@@ -86,5 +86,5 @@ class RowTracker:
 
     def seen_ahead_m(self, grid: Grid, pose: Pose2) -> float:
         """How far along the line the crop grid is known."""
-        along_m = pose.inverse().apply(self.line)[:, 0]
+        along_m = pose.to_local(self.line)[:, 0]
         return float(along_m[grid.at(self.line) != UNKNOWN].max(initial=0.0))

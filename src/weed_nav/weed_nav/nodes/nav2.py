@@ -238,7 +238,7 @@ class Nav2Interface:
         try:
             require_finite(points_m, "goal")
             if node.maps and (odom_from_map := node.in_odom(node.map_frame)):
-                on_map = odom_from_map.inverse().apply(points_m)
+                on_map = odom_from_map.to_local(points_m)
                 for point_m, name, code in zip(on_map, ("start", "goal"), (_START_OUTSIDE, _GOAL_OUTSIDE), strict=True):
                     if not node.maps.holds(point_m):
                         return self._close(handle, result, Status.BAD_GOAL, f"The {name} is off the map.", code)
@@ -258,7 +258,7 @@ class Nav2Interface:
         except NoPathError as error:
             return self._close(handle, result, Status.UNREACHABLE, str(error), _NO_PATH)
         header = messages.header(node.now_s(), request.goal.header.frame_id)
-        result.path = messages.path_to_message(frames[1].inverse().apply(path_m), header)
+        result.path = messages.path_to_message(frames[1].to_local(path_m), header)
         result.path.poses[-1].pose.orientation = request.goal.pose.orientation
         result.planning_time = _duration(time.monotonic() - began_s)
         return self._close(handle, result, Status.CANCELLED if handle.is_cancel_requested else Status.ARRIVED, "")

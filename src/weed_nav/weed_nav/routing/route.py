@@ -92,7 +92,7 @@ class CostMap:
         for attempt in range(_ATTEMPTS):
             corners = grid.to_world(straighten(self._costs, self._planner.plan(*map(tuple, ends)).points))
             corners = np.vstack([start_m, corners[0 if moved[0] else 1 : -1], corners[-1] if moved[1] else goal_m])
-            path = resample(grid.origin.inverse().apply(corners), PATH_SPACING_M)
+            path = resample(grid.origin.to_local(corners), PATH_SPACING_M)
             relax(field, path, self.settings.margin_m)
             # The search takes the robot to be its inner circle. Where its corners then touch, ask for more room.
             touched = touching(field, path) & (np.linalg.norm(path - path[0], axis=1) > self.body.reach_m)

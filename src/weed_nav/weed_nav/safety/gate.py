@@ -184,5 +184,5 @@ class SafetyGate:
 
     def _comes_near(self, person: Person, poses: Sequence[Pose2], times_s: Floats) -> bool:
         walked_m = person.position_m + np.outer(times_s, person.velocity_mps)
-        local_m = np.array([pose.inverse().apply(at_m) for pose, at_m in zip(poses, walked_m, strict=True)])
+        local_m = np.array([pose.to_local(at_m) for pose, at_m in zip(poses, walked_m, strict=True)])
         return bool(self.body.distance_to(Pose2(), local_m).min() - person.radius_m < self.settings.person_gap_m)

@@ -9,21 +9,30 @@ from numpy.typing import NDArray
 from weed_core.geometry import Floats, Pose2
 from weed_core.grid import UNKNOWN, Grid
 from weed_core.images import Pixels
-from weed_perception.mapping.projection import GroundProjector, GroundRaster, GroundView
+from weed_perception.mapping.projection import GroundProjector
+from weed_perception.mapping.raster import GroundRaster
 from weed_perception.mapping.roles import Role
 from weed_perception.mapping.rolling import Rolling, weight
+from weed_perception.mapping.uprights import Uprights
 
 # Evidence per frame at close range, where seeing open ground counts -1.
-CROP_EVIDENCE, FOOT_EVIDENCE, HIT_EVIDENCE = 2.0, 2.0, 3.0
+CROP_EVIDENCE = 2.0
+FOOT_EVIDENCE = 2.0
+HIT_EVIDENCE = 3.0
+SPECK_EVIDENCE_PER_S = 4.0  # So a speck must last 0.7 s to block ground that was seen open.
 EVIDENCE_LIMITS = (-2.0, 4.0)
-BLOCKED_ABOVE, SEEN_ABOVE, CERTAIN_ABOVE = 0.7, 0.4, 3.0
+BLOCKED_ABOVE = 0.7
+SEEN_ABOVE = 0.4
+CERTAIN_ABOVE = 3.0
 HALF_WEIGHT_M = 2.5
 # Crops stand up, so from afar they land well behind their true place; small ones also pass for weeds and back.
 CROP_HALF_WEIGHT_M = 1.6
 LEAST_CROP_RANGE_M = 3.2
 LEAST_CROP_DEPTH_M = 2.6  # Of ground in view. A high or level camera must look farther to see enough of the rows.
 CROP_MEMORY = 12.0  # Close looks. Standing still must not outweigh all the other angles.
-CROP_FADE_M, CROP_FADE_RAD = 2.0, 0.8  # Odometry drifts, most of all in a turn, so old looks are out of place.
+# Odometry drifts, most of all in a turn, so old looks are out of place.
+CROP_FADE_M = 2.0
+CROP_FADE_RAD = 0.8
 Marks = NDArray[np.bool_]
 
 
@@ -47,6 +56,15 @@ class Layer(Rolling):
     def assume_lane_free(self, corners_m: Floats) -> None:
         """As `assume_free`, within a polygon."""
         cv2.fillConvexPoly(self.planes[1], self.window().to_cells(corners_m).astype(np.int32), 1)
+
+    def clear_within(self, corners_m: Floats) -> None:
+        """Nothing is in the way within this polygon."""
+        patch, low = self.patch_round(corners_m)
+        inside = np.zeros(self.planes[0][patch].shape, np.uint8)
+        cv2.fillPoly(inside, [(self.window().to_cells(corners_m) - low).astype(np.int32)], 1)
+        cleared = (inside > 0) & (self.planes[0][patch] > BLOCKED_ABOVE)
+        self.planes[0][patch][cleared] = 0
+        self.planes[1][patch][cleared] = 1
 
     def keep_only(self, pose: Pose2, radius_m: float) -> None:
         self.roll_to(pose)
@@ -73,22 +91,30 @@ class CameraLayer(Layer):
 
     def __init__(self, resolution_m: float, size_m: float, predicts: bool) -> None:
         super().__init__(resolution_m, size_m, 3 + predicts)
+        self.predicts = predicts
         self._projector: GroundProjector | None = None
 
-    def add(self, view: GroundView, projector: GroundProjector, pose: Pose2) -> None:
+    def add(self, roles: Pixels, uprights: Uprights, projector: GroundProjector, pose: Pose2, step_s: float) -> None:
+        """Take an image of roles, what stands in it, and the time since the last one."""
         self.roll_to(pose)
         if projector is not self._projector:
             self._projector = projector
             self._open_weight = weight(projector.ground.ranges_m, HALF_WEIGHT_M, 2)
             self._crop_weight = CROP_EVIDENCE * weight(projector.ground.ranges_m, CROP_HALF_WEIGHT_M, 4)
-        is_open = self._open_weight * (view.roles == Role.GROUND.value)
-        taken = self._crop_weight * (view.roles == Role.CROP.value) - is_open
+        on_ground = projector.ground.look_up(roles)
+        is_open = self._open_weight * (on_ground == Role.GROUND.value)
+        taken = self._crop_weight * (on_ground == Role.CROP.value) - is_open
         patch, low, (taken, is_open) = self.sample(projector.ground.grid, pose, taken, is_open)
-        feet = self.window().to_cells(pose.apply(view.feet_m)) - low
-        inside = ((feet >= 0) & (feet < taken.shape[::-1])).all(1)
-        strength = FOOT_EVIDENCE * weight(np.linalg.norm(view.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)
-        at, upright = (feet[inside, 1], feet[inside, 0]), -is_open
-        taken[at], is_open[at], upright[at] = strength[inside], 0, strength[inside]
+        upright = -is_open
+
+        strengths = np.where(uprights.are_specks, min(SPECK_EVIDENCE_PER_S * step_s, FOOT_EVIDENCE), FOOT_EVIDENCE)
+        strengths *= weight(np.linalg.norm(uprights.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)
+        feet = self.window().to_cells(pose.apply(uprights.feet_m)) - low
+        inside = ((feet >= 0) & (feet < taken.shape[::-1])).all(axis=1)
+        at = feet[inside, 1], feet[inside, 0]
+        taken[at] = strengths[inside]
+        upright[at] = strengths[inside]
+        is_open[at] = 0
         for plane, update in zip(self.planes, (taken, is_open, upright), strict=False):
             _accumulate(plane[patch], update)
 
@@ -101,7 +127,7 @@ class CameraLayer(Layer):
 
     def blocked(self) -> Marks:
         seen = super().blocked()
-        return seen | (self.unseen() & (self.planes[3] > BLOCKED_ABOVE)) if len(self.planes) > 3 else seen
+        return seen | (self.unseen() & (self.planes[3] > BLOCKED_ABOVE)) if self.predicts else seen
 
     def obstacle_near(self, point_m: Floats, reach_m: float) -> bool:
         """Say whether an obstacle has been seen there time and again."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
+import shapely
 from pydantic import Field, model_validator
 
 from weed_core.camera import Lens
@@ -16,17 +17,20 @@ from weed_core.grid import BLOCKED, STRADDLED, UNKNOWN, Grid, risk_cells
 from weed_core.images import Pixels
 from weed_core.robot import Body, Person, Plant
 from weed_core.rows import Mode, Rows
-from weed_perception.mapping.fusion import CameraLayer, CropLayer, Layer, ScanLayer, crop_range_m
+from weed_perception.mapping.fusion import CameraLayer, CropLayer, ScanLayer, crop_range_m
 from weed_perception.mapping.plants import PlantFinder
-from weed_perception.mapping.projection import PERSON_DEPTH_M, PERSON_SPAN_M, GroundProjector, GroundRaster
+from weed_perception.mapping.projection import GroundProjector
+from weed_perception.mapping.raster import GroundRaster
 from weed_perception.mapping.roles import Role, Roles
 from weed_perception.mapping.row_guard import Guarded, RowGuard, RowSettings, RowView
 from weed_perception.mapping.tracking import PeopleTracker
+from weed_perception.mapping.uprights import PERSON_DEPTH_M, PERSON_SPAN_M, Uprights
 
 MAX_GRID_SIDE = 4000
 SURE_CROP_PERCENT = 60  # The wheels keep off such cells. A lower bar would close the lanes with the blur of leaves.
 LANE_MARGIN_M = 0.1
 MOST_BLIND_LANE_M = 2.5
+DEEP_INSIDE_M = 0.15  # A cell this far under the body is not something that the robot is pressing on.
 _NEW_TABLES_FROM = 0.2  # Metres or radians. A camera pose that is nearer to the tables' is corrected for.
 
 
@@ -83,6 +87,7 @@ class Mapper:
         self._sees_plants = bool(np.isin(self._roles[: len(classes)], [Role.WEED, Role.CROP]).any())
         self._driving_roles = np.arange(256, dtype=np.uint8)
         self._driving_roles[[Role.WEED, Role.CROP if body.track_m else Role.WEED]] = Role.GROUND
+        self._underside_m = shapely.get_coordinates(body.polygon.buffer(-DEEP_INSIDE_M, join_style="mitre"))
         self._projector: GroundProjector | None = None
         self._beyond: GroundRaster | None = None
         self.reset()
@@ -145,70 +150,83 @@ class Mapper:
 
         `tilt` is the base's 4×4 rotation against the ground, and `beyond` holds the rows predicted above the mask.
         """
-        settings, mount = self.settings, base_from_camera.copy()
-        mount[2, 3] += settings.base_height_m
+        mount = base_from_camera.copy()
+        mount[2, 3] += self.settings.base_height_m
         projector = self._projector_for(lens.scaled_to((mask.shape[1], mask.shape[0])), mount)
-        blind_m = projector.ground.blind_radius_m + self.body.reach_m
-        if stamp_s < self._stamp_s:
-            self._restart(pose, blind_m)
-        if self._camera is None:
-            self._camera = CameraLayer(settings.resolution_m, settings.size_m, beyond is not None)
-            self._camera.assume_free(pose, blind_m)
-            self._camera.assume_lane_free(pose.apply(self._blind_lane_m(projector)))
-        self._stamp_s, camera = stamp_s, self._camera
+        camera = self._camera_layer(projector, stamp_s, pose, predicts=beyond is not None)
+        step_s = stamp_s - self._stamp_s
+        self._stamp_s = stamp_s
+
         roles = projector.steadied(cv2.LUT(mask, self._roles), mount if tilt is None else tilt @ mount)
-        guarded: Guarded | None = None
-        if self._guard:
-            guarded = self._guard.update(roles, self._row_view, pose)
+        guarded = self._guard.update(roles, self._row_view, pose) if self._guard else None
+        if guarded:
             roles = guarded.for_wheels
-        view = projector.project(cv2.LUT(roles, self._driving_roles))
-        sightings_m = pose.apply(view.people_m)
-        # Where an obstacle is known to stand, a patch of person pixels is a flaw in the mask and no newcomer.
-        doubtful = [camera.obstacle_near(point_m, PERSON_DEPTH_M) for point_m in sightings_m]
-        people = self._tracker.update(
-            stamp_s,
-            sightings_m,
-            doubtful,
-            pose.apply(projector.camera_m),
-            lambda points_m: projector.shows_ground(roles, pose.inverse().apply(points_m)),
-        )
-        # Stray obstacle pixels on a person would leave a trail of ghosts.
-        apart = (np.linalg.norm(view.feet_m[:, None] - view.people_m, axis=-1) > PERSON_SPAN_M).all(1)
-        camera.add(replace(view, feet_m=view.feet_m[apart]), projector, pose)
-        if beyond is not None and len(camera.planes) > 3:
+        for_driving = cv2.LUT(roles, self._driving_roles)
+        uprights = projector.rays.find(for_driving)
+        people = self._track_people(pose.apply(uprights.people_m), camera, projector, roles, pose)
+
+        camera.add(for_driving, _apart_from_people(uprights), projector, pose, step_s)
+        if len(self._underside_m):
+            camera.clear_within(pose.apply(self._underside_m))
+        if beyond is not None and camera.predicts:
             self._predict(camera, projector, beyond, pose)
         if self._crops:
             self._crops.add(roles, self._leaves, pose)
         scene = replace(self.scene(stamp_s, pose), people=people)
-        if guarded is None:
-            return scene
+        return self._with_plants(scene, guarded, pose) if guarded else scene
+
+    def scene(self, stamp_s: float, pose: Pose2) -> Scene:
+        """Return what is known now. Something must have been added."""
+        first, *others = layers = [layer for layer in (self._camera, self._scan) if layer]
+        for rolling in filter(None, (*layers, self._crops)):
+            rolling.roll_to(pose)
+        blocked = first.blocked()
+        for layer in others:
+            blocked |= layer.blocked()
+        cells = risk_cells(blocked, self.settings.resolution_m, self.settings.risk_zone_m)
+
+        crops = self._crops.grid(stamp_s) if self._crops else None
+        straddled = crops if self.body.track_m else None
+        if straddled:
+            cells[cells == STRADDLED] = STRADDLED - 1
+        sees_ground = self._camera if self.sees_obstacles else self._scan
+        is_open = cells != BLOCKED
+        np.putmask(cells, sees_ground.unseen() & is_open if sees_ground else is_open, UNKNOWN)
+        if straddled:
+            np.putmask(cells, (straddled.cells >= SURE_CROP_PERCENT) & is_open & (cells != UNKNOWN), STRADDLED)
+        return Scene(first.window(cells, stamp_s), crops=crops)
+
+    def _camera_layer(self, projector: GroundProjector, stamp_s: float, pose: Pose2, predicts: bool) -> CameraLayer:
+        blind_m = projector.ground.blind_radius_m + self.body.reach_m
+        if stamp_s < self._stamp_s:
+            self._restart(pose, blind_m)
+        if self._camera is None:
+            self._camera = CameraLayer(self.settings.resolution_m, self.settings.size_m, predicts)
+            self._camera.assume_free(pose, blind_m)
+            self._camera.assume_lane_free(pose.apply(self._blind_lane_m(projector)))
+        return self._camera
+
+    def _track_people(
+        self, sightings_m: Floats, camera: CameraLayer, projector: GroundProjector, roles: Pixels, pose: Pose2
+    ) -> list[Person]:
+        # Where an obstacle is known to stand, a patch of person pixels is a flaw in the mask and no newcomer.
+        doubtful = [camera.obstacle_near(point_m, PERSON_DEPTH_M) for point_m in sightings_m]
+        return self._tracker.update(
+            self._stamp_s,
+            sightings_m,
+            doubtful,
+            pose.apply(projector.camera_m),
+            lambda points_m: projector.shows_ground(roles, pose.to_local(points_m)),
+        )
+
+    def _with_plants(self, scene: Scene, guarded: Guarded, pose: Pose2) -> Scene:
         scene = replace(scene, rows=guarded.rows, mode=guarded.mode)
-        if not settings.plants:
+        if not self.settings.plants:
             return scene
         plants = self._finder.find(guarded.for_spray, pose)
         if guarded.mode is Mode.NOTHING:
             plants = [replace(plant, withheld=True) for plant in plants]
         return replace(scene, plants=plants, view_m=pose.apply(self._finder.view_m))
-
-    def scene(self, stamp_s: float, pose: Pose2) -> Scene:
-        """Return what is known now. Something must have been added."""
-        layers: list[Layer] = list(filter(None, (self._camera, self._scan)))
-        for rolling in filter(None, (*layers, self._crops)):
-            rolling.roll_to(pose)
-        blocked = layers[0].blocked()
-        cells = risk_cells(
-            blocked | layers[1].blocked() if len(layers) > 1 else blocked,
-            self.settings.resolution_m,
-            self.settings.risk_zone_m,
-        )
-        judge, is_open = self._camera if self.sees_obstacles else self._scan, cells != BLOCKED
-        crops = self._crops.grid(stamp_s) if self._crops else None
-        if crops and self.body.track_m:
-            cells[cells == STRADDLED] = STRADDLED - 1
-        np.putmask(cells, judge.unseen() & is_open if judge else is_open, UNKNOWN)
-        if crops and self.body.track_m:
-            np.putmask(cells, (crops.cells >= SURE_CROP_PERCENT) & is_open & (cells != UNKNOWN), STRADDLED)
-        return Scene(layers[0].window(cells, stamp_s), crops=crops)
 
     def rows_in_image(self, scene: Scene, pose: Pose2) -> list[Floats]:
         """Return the pixels of the rows of the last frame's scene."""
@@ -237,3 +255,10 @@ class Mapper:
             self._finder = PlantFinder(lens, mount, new.ground.nearest_m)
         self._projector, self._beyond = new, None
         return new
+
+
+def _apart_from_people(uprights: Uprights) -> Uprights:
+    """Stray obstacle pixels on a person would leave a trail of ghosts."""
+    distances_m = np.linalg.norm(uprights.feet_m[:, None] - uprights.people_m, axis=-1)
+    kept = (distances_m > PERSON_SPAN_M).all(axis=1)
+    return replace(uprights, feet_m=uprights.feet_m[kept], are_specks=uprights.are_specks[kept])

@@ -9,7 +9,7 @@ from weed_core.camera import Lens
 from weed_core.geometry import Floats, Pose2
 from weed_core.images import Pixels
 from weed_core.robot import Plant
-from weed_perception.mapping.projection import GroundRaster
+from weed_perception.mapping.raster import GroundRaster
 from weed_perception.mapping.roles import Role
 
 RESOLUTION_M, RANGE_M = 0.005, 1.3
@@ -53,7 +53,7 @@ class PlantFinder:
             at_edge = min(left, top) == 0 or left + width == blobs.shape[1] or top + height == len(blobs)
             if radius_m > PATCH_RADIUS_M:
                 found += [
-                    (pose.inverse().apply(at), PATCH_CELL_M / math.sqrt(2)) for at in _squares(pose.apply(points_m))
+                    (pose.to_local(at), PATCH_CELL_M / math.sqrt(2)) for at in _squares(pose.apply(points_m))
                 ]
             elif not at_edge and looked_up[box][own].all():
                 found.append((np.array(centre_m), radius_m + RESOLUTION_M / 2))

@@ -15,7 +15,7 @@ from weed_core.geometry import Floats, Pose2
 from weed_core.images import Pixels
 from weed_core.rows import Mode, Rows
 from weed_perception.mapping.fusion import CropLayer
-from weed_perception.mapping.projection import GroundRaster
+from weed_perception.mapping.raster import GroundRaster
 from weed_perception.mapping.roles import Role
 from weed_perception.rows.ground import CELL_M, GroundRowFinder, GroundRows
 from weed_perception.rows.trust import Trust
@@ -86,7 +86,7 @@ class RowView:
         """Return the Zone of each pixel."""
         cells = np.zeros((round(2 * self.raster.range_m / ZONE_CELL_M),) * 2, np.uint8)
         pattern, sown = (
-            np.rint((pose.inverse().apply(rows.lines_m) - self._corner_m) / ZONE_CELL_M).astype(np.int32)
+            np.rint((pose.to_local(rows.lines_m) - self._corner_m) / ZONE_CELL_M).astype(np.int32)
             for rows in (found.pattern, found.sown)
         )
         spacing_m = found.sown.spacing_m
@@ -103,14 +103,14 @@ class RowView:
         return zones
 
     def in_image(self, rows: Rows, pose: Pose2) -> list[Floats]:
-        points_m = np.pad(pose.inverse().apply(rows.lines_m), ((0, 0), (0, 0), (0, 1)))
+        points_m = np.pad(pose.to_local(rows.lines_m), ((0, 0), (0, 0), (0, 1)))
         lines_px = self._lens.project((points_m - self._leaves_from_camera[:3, 3]) @ self._leaves_from_camera[:3, :3])
         return [line[line[:, 0] != -1] for line in lines_px]
 
     def in_rows_m2(self, roles: Pixels, rows: Rows, pose: Pose2) -> tuple[float, float]:
         """Return the area of crop, and of all plants, along the middle of the rows."""
         middles = np.zeros(self.raster.grid.cells.shape, np.uint8)
-        lines = self.raster.grid.to_cells(pose.inverse().apply(rows.lines_m)).astype(np.int32)
+        lines = self.raster.grid.to_cells(pose.to_local(rows.lines_m)).astype(np.int32)
         cv2.polylines(middles, list(lines), False, 1, math.ceil(MIDDLE_WIDTH * rows.spacing_m / CELL_M))
         areas_m2 = np.bincount(self.raster.look_up(roles)[middles > 0], minlength=len(Role)) * CELL_M**2
         return float(areas_m2[Role.CROP]), float(areas_m2[Role.CROP] + areas_m2[Role.WEED])

@@ -104,7 +104,7 @@ def _on_ground(traces: Traces, middle: Pose2) -> GroundRows | None:
     sown_m = lines_m[spanned(traces.strengths[:, along], 0, LEAST_STRENGTH), along]
     if min(sown_m.shape[:2]) < 2:
         return None
-    forward_m, sideways_m = middle.inverse().apply(sown_m).transpose(2, 0, 1)
+    forward_m, sideways_m = middle.to_local(sown_m).transpose(2, 0, 1)
     slant_rad = math.atan((sideways_m[:, -1] - sideways_m[:, 0]).mean() / (forward_m[0, -1] - forward_m[0, 0]))
     spacing_m = float(np.median(np.abs(np.diff(sideways_m.mean(axis=1))))) * math.cos(slant_rad)
     width_m = 2 * traces.half_width * spacing_m

@@ -254,7 +254,7 @@ class RefereeNode(StageNode[RefereeSettings]):
             return
         odom = self.settings.frame_prefix + "odom"
         frame, origin = ("map", Pose2()) if self.settings.scenario.map else (odom, self.layout.start)
-        goal = Pose2(*origin.inverse().apply(self.layout.goal))
+        goal = Pose2(*origin.to_local(self.layout.goal))
         self.goals.publish(
             PoseStamped(header=messages.header(stamp_s, frame), pose=messages.pose_to_message(goal.transform()))
         )

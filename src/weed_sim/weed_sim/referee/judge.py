@@ -77,7 +77,7 @@ class Referee:
         # Gazebo stops the robot at an obstacle's surface, so a touch is a distance of next to nothing.
         hit_obstacle = bool(len(self._obstacles.query(footprint, "dwithin", 0.005)))
         self._crop_contacts = int(
-            (distance(self._touches_crops, points(pose.inverse().apply(crops[:, :2]))) < crops[:, 2]).sum()
+            (distance(self._touches_crops, points(pose.to_local(crops[:, :2]))) < crops[:, 2]).sum()
         )
         self._collisions = hit_obstacle + sum(gap <= 0 for gap in gaps_m)
         if self._collisions:

@@ -1,0 +1,138 @@
+"""Finds where upright things stand. A homography holds only on the ground, so each counts at its foot."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from weed_core.camera import Lens
+from weed_core.geometry import Floats, Pose2
+from weed_core.images import Pixels
+from weed_perception.mapping.raster import look_up, pixel_table
+from weed_perception.mapping.roles import Role
+
+MOST_RAY_GAP_RAD = 0.006
+RAY_STEP_M = 0.02
+RAY_STEP_SHARE = 0.008  # Far out, a step is this share of the range.
+PEOPLE_RANGE_FACTOR = 1.6  # People are followed farther than the ground is mapped.
+PERSON_SPAN_M = 0.45  # Half the width within which person pixels are taken as one person.
+PERSON_DEPTH_M = 0.13  # From the nearest toe to the middle of the body.
+PERSON_AREA_M2 = 0.08  # The least that anyone shows, even lying down, if ground is in view above them.
+LEAST_PERSON_RAYS = 2
+SPECK_DEPTH_M = 0.15  # What hides less ground than this may be a flaw in the mask.
+VOTING_SAMPLES = 25
+SOLID_SHARE = 0.8
+# A ray that grazes an upright edge first meets it high up, far behind the foot that a neighbour found.
+NEIGHBOURS = np.ones((1, 5), np.uint8)
+GRAZING_FACTOR = 1.08
+GRAZING_M = 0.05
+
+type Marks = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Uprights:
+    """In the robot's frame. `are_specks` says of each of an obstacle's feet whether it hides next to nothing."""
+
+    feet_m: Floats
+    are_specks: Marks
+    people_m: Floats
+
+
+def _sample_ranges_m(farthest_m: float) -> Floats:
+    ranges_m = [RAY_STEP_M]
+    while ranges_m[-1] < farthest_m:
+        ranges_m.append(ranges_m[-1] + max(RAY_STEP_M, RAY_STEP_SHARE * ranges_m[-1]))
+    return np.array(ranges_m)
+
+
+def _samples_from(rays: Pixels, first: NDArray[np.intp]) -> Pixels:
+    samples = np.minimum(first[:, None] + np.arange(VOTING_SAMPLES), rays.shape[1] - 1)
+    return np.take_along_axis(rays, samples, axis=1)
+
+
+class RayFan:
+    """Rays along the ground, out from below the camera. An image of them has a row for each ray."""
+
+    def __init__(
+        self, lens: Lens, ground_from_camera: Floats, resolution_m: float, range_m: float, min_height_m: float
+    ) -> None:
+        self._range_m = range_m
+        self._camera_m = ground_from_camera[:2, 3]
+        self._camera_height_m = ground_from_camera[2, 3]
+        self._gap_rad = min(MOST_RAY_GAP_RAD, resolution_m / range_m)
+        self._ranges_m = _sample_ranges_m(PEOPLE_RANGE_FACTOR * range_m)
+        self.reach_m = float(self._ranges_m[-1])
+
+        facing_rad = math.atan2(ground_from_camera[1, 2], ground_from_camera[0, 2])
+        bearings = facing_rad + np.arange(-math.pi, math.pi, self._gap_rad)
+        directions = np.column_stack([np.cos(bearings), np.sin(bearings)])
+        table = pixel_table(lens, ground_from_camera, directions[:, None] * self._ranges_m[:, None])
+        in_view = (table[..., 0] >= 0).any(axis=1)
+        self._table = table[in_view]
+        self._bearings = bearings[in_view]
+        self._directions = directions[in_view]
+
+        # For a foot at each sample, the sample up to which a thing of the least height hides the ground.
+        stretch = self._camera_height_m / max(self._camera_height_m - min_height_m, 1e-3)
+        self._hidden_until = self._sample_at(self._ranges_m * stretch)
+        self._speck_until = self._sample_at(self._ranges_m + SPECK_DEPTH_M)
+
+    def find(self, roles: Pixels) -> Uprights:
+        rays = look_up(roles, self._table)
+        each = np.arange(len(rays))
+        # Marks on the ground hide nothing, so open ground shows right behind them.
+        hides = rays.take(self._hidden_until, axis=1) != Role.GROUND.value
+        is_upright = (rays >= Role.OBSTACLE.value) & hides
+        first = is_upright.argmax(axis=1)
+        hits = is_upright[each, first]
+        feet_m = np.where(hits, self._ranges_m[first], np.inf)
+
+        # The pixels above a foot vote on what it belongs to: shoes alone are easy to get wrong.
+        above = _samples_from(rays, first)
+        is_person = hits & ((above == Role.PERSON.value).sum(axis=1) >= (above == Role.OBSTACLE.value).sum(axis=1))
+        people_m, on_person = self._people(np.where(is_person, feet_m, self._people_behind_m(rays)), rays)
+
+        nearest_m = cv2.erode(feet_m[None], NEIGHBOURS)[0].clip(max=self._range_m)
+        is_foot = feet_m <= np.minimum(nearest_m * GRAZING_FACTOR + GRAZING_M, self._range_m)
+        is_foot &= ~(is_person & on_person)
+        are_specks = rays[each, self._speck_until[first]] == Role.GROUND.value
+        places_m = self._camera_m + self._directions[is_foot] * feet_m[is_foot, None]
+        return Uprights(places_m, are_specks[is_foot], people_m)
+
+    def _sample_at(self, ranges_m: Floats) -> NDArray[np.intp]:
+        return np.searchsorted(self._ranges_m, ranges_m - 1e-9).clip(max=len(self._ranges_m) - 1)
+
+    def _people_behind_m(self, rays: Pixels) -> Floats:
+        """Someone behind a low obstacle stands where they show above it, or nearer."""
+        shows_from = (rays == Role.PERSON.value).argmax(axis=1)
+        is_solid = (_samples_from(rays, shows_from) == Role.PERSON.value).mean(axis=1) >= SOLID_SHARE
+        return np.where(is_solid, self._ranges_m[shows_from], np.inf)
+
+    def _people(self, ranges_m: Floats, rays: Pixels) -> tuple[Floats, Marks]:
+        """Return where people stand, and the rays that end on them. A patch too small to be one is an obstacle."""
+        people_m = []
+        on_person = np.zeros(len(rays), bool)
+        while np.isfinite(nearest_m := ranges_m.min()):
+            apart_rad = np.abs(self._bearings - self._bearings[ranges_m.argmin()])
+            theirs = np.isfinite(ranges_m) & (apart_rad <= math.atan2(PERSON_SPAN_M, nearest_m))
+            legs = theirs & (ranges_m < 2 * nearest_m + PERSON_SPAN_M)  # The rest may be someone behind a speck.
+            if self._area_m2(rays[legs], ranges_m[legs]) < PERSON_AREA_M2:
+                ranges_m[legs] = np.inf
+                continue
+            on_person |= theirs
+            ranges_m[theirs] = np.inf
+            if theirs.sum() >= LEAST_PERSON_RAYS:
+                bearing = (self._bearings[theirs].min() + self._bearings[theirs].max()) / 2
+                people_m.append(Pose2.at(self._camera_m, bearing).apply([nearest_m + PERSON_DEPTH_M, 0]))
+        return np.reshape(people_m, (-1, 2)), on_person
+
+    def _area_m2(self, rays: Pixels, feet_m: Floats) -> float:
+        """Return the size of an upright thing from the ground that it hides. With no ground above it, any size."""
+        ground_behind = (rays == Role.GROUND.value) & (self._ranges_m > feet_m[:, None])
+        if not ground_behind.any(axis=1).all():
+            return math.inf
+        heights_m = self._camera_height_m * (1 - feet_m / self._ranges_m[ground_behind.argmax(axis=1)])
+        return float(heights_m @ feet_m * self._gap_rad)
