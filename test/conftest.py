@@ -3,6 +3,7 @@ import os
 from hypothesis import Phase, settings
 
 from weed_bringup.graph import private_network
+from weed_core import hub
 from weed_sim.gazebo.server import private_transport
 
 settings.register_profile(
@@ -10,6 +11,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.update(private_network() | private_transport())
+hub.limit_timeouts()
 
 SLOW_FOLDERS = {"simulation", "nodes", "launch_files"}
 SLOW_FILES = {"test_adapt.py", "test_extras.py", "test_judge.py", "test_recipes.py", "test_training.py"}

@@ -16,6 +16,7 @@ from weed_bringup.cli import (  # noqa: F401  They add their commands.
     simulate,
 )
 from weed_bringup.cli.common import app
+from weed_core import hub
 from weed_core.errors import InputError
 
 
@@ -23,6 +24,7 @@ def main() -> None:
     # Our own messages name the file; the decoders' would only add noise.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    hub.limit_timeouts()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may be in any encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
