@@ -1,4 +1,4 @@
-"""The navigator and the safety gate drive an ideal robot over hand-made grids."""
+"""The planner and the safety gate drive an ideal robot over hand-made grids."""
 
 from dataclasses import replace
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from weed_core.geometry import Pose2
 from weed_core.grid import BLOCKED, Grid
+from weed_core.localisation import Localisation
 from weed_core.robot import STOP, Body
-from weed_nav.control.navigator import Navigator
-from weed_nav.control.tasks import GoThrough, Observation, Status
-from weed_nav.routing.map_route import MapRouter
+from weed_nav.control.tasks import Status
+from weed_nav.planner import Goal, Planner
 from weed_nav.safety.gate import INPUTS, SafetyGate
-from weed_nav.settings import Planning, Safety
+from weed_nav.settings import PlannerSettings, Planning, Safety
 
 BODY = Body()
 
@@ -29,20 +29,26 @@ class Trip:
     """`goal` is a position or a task. `grid` may be a function of the pose."""
 
     def __init__(self, grid, goal, start=None, people=lambda _: [], known_map=None, seconds=40, body=BODY, **planning):
-        self.navigator, gate = Navigator(Planning(**planning), body), SafetyGate(Safety(armed=True), body)
-        self.navigator.start(
-            GoThrough(self.navigator.router, np.array([goal], float)) if isinstance(goal, tuple) else goal
-        )
+        now_s = 0.0
+        where = Localisation()
+        where.add_pose((start or Pose2()).transform(), STOP, now_s)
+        planner = Planner(PlannerSettings(body=body, planning=Planning(**planning)), where, lambda: now_s)
+        planner.begin(planner.goal_at("odom", Pose2(*goal)) if isinstance(goal, tuple) else Goal([], lambda _: goal))
+        self.navigator = planner.navigator
+        gate = SafetyGate(Safety(armed=True), body)
         self.poses, self.commands, self.plans, self.body = [start or Pose2()], [STOP, STOP], [], body
-        maps = known_map and MapRouter(Planning(), body, known_map)
+        if known_map:
+            planner.set_map("map", known_map, "odom")
         for frame in range(seconds * 10):
             now_s, pose = frame / 10, self.poses[-1]
             gate.grid = replace(grid(pose) if callable(grid) else grid, stamp_s=now_s)
             gate.people, gate.pose, gate.measured = people(now_s), pose, self.commands[-2]
             for name in INPUTS:
                 gate.heard(name, now_s)
-            seen = Observation(gate.grid, gate.people, pose, gate.measured, self.commands[-1], Pose2(), maps, Pose2())
-            command = gate.check(self.navigator.step(seen), 0, now_s)[0]
+            where.add_pose(pose.transform(), gate.measured, now_s)
+            planner.people = gate.people
+            planner.applied = self.commands[-1]
+            command = gate.check(planner.step(gate.grid, pose), 0, now_s)[0]
             self.poses.append(pose.driven(*self.commands[-1], 0.1))  # A command acts one frame later.
             self.commands.append(command)
             self.plans.append(self.navigator.path)

@@ -31,3 +31,5 @@ planning:
 boom:
   nozzles: 34
   forward_m: -0.12
+job:
+  nozzle_flow_l_per_min: 0.06

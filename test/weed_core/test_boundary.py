@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from weed_core.boundary import Boundary
+from weed_core.boundary import read_boundary
 from weed_core.errors import InputError
 
 RING = [[5.66, 51.98], [5.661, 51.98], [5.661, 51.981], [5.66, 51.981], [5.66, 51.98]]
@@ -13,7 +13,7 @@ def boundary(folder, ring, encoding="utf-8"):
     feature = {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [ring]}}
     text = json.dumps({"type": "FeatureCollection", "features": [feature]}, indent=1).replace("\n", "\r\n")
     (folder / "field.geojson").write_text(text, encoding=encoding)
-    return Boundary(folder / "field.geojson")
+    return read_boundary(folder / "field.geojson")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -39,7 +39,7 @@ def test_a_bad_boundary_is_named(tmp_path, ring, words):
 def collection(folder, *geometries, **members):
     features = [{"type": "Feature", "geometry": {"type": kind, "coordinates": points}} for kind, points in geometries]
     (folder / "field.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features, **members}))
-    return Boundary(folder / "field.geojson")
+    return read_boundary(folder / "field.geojson")
 
 
 def test_lines_and_points_beside_the_field_change_nothing_and_a_pond_is_cut_out(tmp_path):

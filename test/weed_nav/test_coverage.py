@@ -8,7 +8,7 @@ from weed_core.robot import Body
 from weed_core.rows import Rows
 from weed_nav.control.tasks import Status
 from weed_nav.field.coverage import CoverField
-from weed_nav.field.passes import FieldView
+from weed_nav.field.view import FieldView
 from weed_nav.settings import Coverage
 
 SPRAYER = Body(footprint_m=[[0.1, 0.85], [-0.7, 0.85], [-0.7, -0.85], [0.1, -0.85]], track_m=1.5)

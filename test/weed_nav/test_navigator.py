@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from trip import BODY, Trip, ground
 from weed_core.geometry import Pose2
-from weed_core.grid import BLOCKED, UNKNOWN, Grid
+from weed_core.grid import BLOCKED, FREE, UNKNOWN, Grid
 from weed_core.robot import STOP, Body, Person
+from weed_nav.control.follow_path import FollowPath
+from weed_nav.control.go_through import GoThrough
 from weed_nav.control.navigator import Navigator
-from weed_nav.control.tasks import FollowPath, GoThrough, Observation, Status
+from weed_nav.control.tasks import Observation, Status
 from weed_nav.routing.map_route import MapRouter
 from weed_nav.routing.route import Router, map_costs, window
 from weed_nav.settings import Planning
@@ -199,8 +201,18 @@ def test_someone_who_only_stands_by_does_not_hold_it_up_for_long():
     assert (trip.status, trip.seconds < 15) == (Status.ARRIVED, True)
 
 
-@pytest.mark.parametrize(("box", "hides"), [((4, 1, 4.6, 4), True), ((4, 1, 4.3, 1.3), False), ((4, 3, 4.6, 6), False)])
-def test_it_slows_before_a_corner_that_could_hide_a_person(box, hides):
-    trip = Trip(ground(box), (8, 0), body=FAST)
+@pytest.mark.parametrize(
+    ("box", "behind", "hides"),
+    [
+        ((4, 1, 4.6, 4), UNKNOWN, True),
+        ((4, 1, 4.6, 4), FREE, False),
+        ((4, 1, 4.3, 1.3), UNKNOWN, False),
+        ((4, 3, 4.6, 6), UNKNOWN, False),
+    ],
+)
+def test_it_slows_before_a_corner_that_could_hide_a_person(box, behind, hides):
+    grid = ground((box[2], box[1], 7, box[3]), value=behind)
+    grid.cells[ground(box).cells == BLOCKED] = BLOCKED
+    trip = Trip(grid, (8, 0), body=FAST)
     speeds = [command.speed_mps for pose, command in zip(trip.poses, trip.commands, strict=False) if 3.2 < pose.x < 3.7]
-    assert max(speeds) < 1.2 if hides else min(speeds) > 1.8
+    assert max(speeds) < 0.8 if hides else min(speeds) > 1.8

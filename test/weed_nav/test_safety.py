@@ -6,6 +6,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weed_core.causes import Cause
 from weed_core.geometry import Pose2
 from weed_core.grid import BLOCKED, STRADDLED, UNKNOWN, Grid
 from weed_core.robot import STOP, Body, Person, Velocity
@@ -41,14 +42,14 @@ def test_any_silent_input_stops_the_robot_and_is_named(silent):
     gate = gate_with()
     for name in set(INPUTS) - {silent}:
         gate.heard(name, 10.3)
-    assert gate.check(FORWARD, 0, 10.3) == (STOP, f"Stopped: nothing on {silent}.")
+    assert gate.check(FORWARD, 0, 10.3) == (STOP, (Cause.SILENCE, f"Stopped: nothing on {silent}."))
 
 
 def test_a_sprayer_does_not_drive_on_without_its_weeder():
     gate = SafetyGate(Safety(armed=True), Body(), treats=True)
     for name in INPUTS:
         gate.heard(name, 10.0)
-    assert gate.fault(10.0) == "Stopped: nothing on nozzles_planned."
+    assert gate.fault(10.0).text == "Stopped: nothing on nozzles_planned."
     gate.heard("nozzles_planned", 10.0)
     assert gate.fault(10.0) is None
 
@@ -72,7 +73,7 @@ def test_it_stops_only_for_a_wall_within_the_stopping_distance():
 def test_the_robot_stands_while_the_weeder_cannot_work():
     gate = gate_with()
     gate.hold = "The disk is full."
-    assert gate.check(FORWARD, 0, 10.0) == (STOP, "Stopped for the weeder. The disk is full.")
+    assert gate.check(FORWARD, 0, 10.0) == (STOP, (Cause.TOOL, "Stopped for the weeder. The disk is full."))
 
 
 @pytest.mark.parametrize(("velocity", "expected"), [((0, -1.4), STOP), ((0, 1.4), FORWARD)])
@@ -122,18 +123,18 @@ def test_a_track_or_a_latency_that_is_not_finite_stops_the_wheels_and_the_nozzle
     numbers = np.array([5.0, 5.0, 0.0, 0.0, 0.25, 0.0])
     numbers[place] = bad
     gate = gate_with()
-    gate.settings = Safety(dry_run=False)
+    gate.dry_run = False
     gate.people = [Person(0, numbers[:2], numbers[2:4], numbers[4])]
     assert gate.check(FORWARD, numbers[5], 10.0)[0] == STOP
-    assert gate.inhibit_nozzles(numbers[5], 10.0)
+    assert gate.inhibit_tools(numbers[5], 10.0)
 
 
-@pytest.mark.parametrize(("aside_m", "reason"), [(1.3, "A person is near."), (1.5, None)])
+@pytest.mark.parametrize(("aside_m", "reason"), [(1.3, (Cause.PERSON, "A person is near.")), (1.5, None)])
 def test_the_nozzles_close_within_a_metre_of_a_person(aside_m, reason):
     gate = gate_with()
-    gate.settings = Safety(dry_run=False)
+    gate.dry_run = False
     gate.people = [Person(0, np.array([0, aside_m]), np.zeros(2), 0.25)]
-    assert gate.inhibit_nozzles(0, 10.0) == reason
+    assert gate.inhibit_tools(0, 10.0) == reason
 
 
 @given(st.integers(0, 10**6), st.floats(-1, 1), st.floats(-1.2, 1.2), st.floats(-math.pi, math.pi))

@@ -111,7 +111,7 @@ def test_a_full_disk_stops_treatment_and_holds_the_robot(tmp_path):
     sprayer.weeder.log.rows("PRAGMA max_page_count = 1")
     weeds = [weed_at(x, y) for x in np.arange(2, 7, 0.1) for y in (-0.2, 0, 0.2)]
     sprayer.drive(weeds, 8, from_s=1)
-    assert "cannot be written" in sprayer.weeder.hold
+    assert "cannot be written" in sprayer.weeder.hold.text
     assert len(shapely.get_parts(sprayer.wet)) <= len(sprayer.states) < len(weeds)
 
 
@@ -135,7 +135,7 @@ def test_the_map_is_in_wgs84_with_longitude_first_however_late_the_first_fix(tmp
 
 def test_a_job_on_the_earth_holds_the_robot_until_there_is_a_fix(tmp_path):
     Sprayer(tmp_path / "f.db").drive([WEED], fix=rtk).close()
-    assert "Nothing has come on fix" in Sprayer(tmp_path / "f.db").drive([], seconds=1).weeder.hold
+    assert "Nothing has come on fix" in Sprayer(tmp_path / "f.db").drive([], seconds=1).weeder.hold.text
 
 
 def test_a_missing_folder_is_made_and_a_second_weeder_is_refused(tmp_path):

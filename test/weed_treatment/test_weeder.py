@@ -94,9 +94,9 @@ def test_the_log_says_what_the_valves_did_when_an_estop_cuts_a_pulse(stop_s, sta
 
 def test_a_silent_valve_driver_holds_the_robot():
     sprayer = Sprayer().drive([], seconds=1)
-    assert sprayer.weeder.hold == ""
+    assert sprayer.weeder.hold is None
     sprayer.weeder.witness.reported = lambda *_: None
-    assert sprayer.drive([], seconds=2, from_s=1, start=Pose2(1)).weeder.hold == "The valve driver is silent."
+    assert sprayer.drive([], seconds=2, from_s=1, start=Pose2(1)).weeder.hold.text == "The valve driver is silent."
 
 
 @pytest.mark.parametrize(("variance_m2", "least_gap_m"), [(1e-4, 0.02), (0.06**2, 0.14)])

@@ -13,14 +13,15 @@ import yaml
 
 from weed_bringup.paths import CONFIG
 from weed_core import config
-from weed_core.boundary import Boundary
+from weed_core.boundary import read_boundary
 from weed_core.errors import InputError
 from weed_eval.stack import Stack
-from weed_nav.settings import PlannerSettings, SafetySettings
+from weed_nav.settings import SafetySettings
 from weed_perception.mapping.feed import CameraSetup
 from weed_perception.mapping.roles import Role
 from weed_perception.segmentation.vision import Models, Vision
 from weed_perception.settings import MapperSettings
+from weed_treatment.settings import HoeSettings
 
 PROFILE_VARIABLES = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"  # Its new name and its old.
 Settings = dict[tuple[str, str], config.Config]  # By package and node.
@@ -94,7 +95,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 def checked_vision(stack: Stack) -> Vision | None:
     """Fail now, by name, on what would stop a node later."""
     if stack.coverage.boundary:
-        Boundary(Path(stack.coverage.boundary))
+        read_boundary(Path(stack.coverage.boundary))
     if not stack.mapping.camera:
         return None
     vision = Vision(stack.model_copy(update={"provider": "cpu"}))
@@ -120,14 +121,14 @@ def robot_nodes(
     nodes["weed_perception", "mapper"] = MapperSettings(
         body=body, camera=camera, mapping=stack.mapping, rows=stack.row_settings()
     )
-    nodes["weed_nav", "planner"] = PlannerSettings(
-        body=body, planning=stack.planning.for_sensors(stack.mapping.scan), coverage=stack.coverage
-    )
+    nodes["weed_nav", "planner"] = stack.planner_settings()
     nodes["weed_nav", "safety"] = SafetySettings(
         body=body, safety=stack.safety, stamped=stamped, refusal=refusal, records=records, treats=stack.mapping.plants
     )
     if stack.mapping.plants:
         nodes["weed_treatment", "weeder"] = stack.weeder_settings(valves_report=valves_report)
+    if stack.hoe.blades:
+        nodes["weed_treatment", "hoe"] = HoeSettings(hoe=stack.hoe)
     return nodes
 
 
@@ -161,7 +162,7 @@ def write_parameters(path: Path, values: dict[str, Any]) -> None:
         pass
 
     Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
-    # ROS cannot tell the type of an empty list.
-    flat = {key: [""] if value == [] else value for key, value in config.flatten(values).items()}
+    # ROS has no null, and cannot tell the type of an empty list.
+    flat = {key: [""] if value == [] else value for key, value in config.flatten(values).items() if value is not None}
     text = yaml.dump({"/**": {"ros__parameters": flat}}, Dumper=Dumper, allow_unicode=True, width=1 << 20)
     path.write_text(text, encoding="utf-8")

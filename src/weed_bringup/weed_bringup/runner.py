@@ -15,10 +15,12 @@ from weed_bringup.graph import Graph, Node
 from weed_core import processes, results
 from weed_core.console import console
 from weed_core.errors import InputError
-from weed_core.processes import SIGNAL_FILE
+from weed_core.processes import RESTART, SIGNAL_FILE
 
 GRACE_S = 15.0  # After a node dies, the run goes on this long, so that the bag shows what the rest made of it.
-Children = dict[str, subprocess.Popen[bytes]]
+SPARE = ("gazebo-gui", "console")  # The rest go on without these.
+type Children = dict[str, subprocess.Popen[bytes]]
+type Start = Callable[[str], subprocess.Popen[bytes]]
 
 
 def node_command(node: Node) -> list[str]:
@@ -43,11 +45,16 @@ def run_graph(graph: Graph, quiet: bool = False) -> bool:
     interrupts: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) * (threading.current_thread() is threading.main_thread())
     handlers = {number: signal.signal(number, lambda number, _: interrupts.append(number)) for number in numbers}
+
+    def start(name: str) -> subprocess.Popen[bytes]:
+        children[name] = processes.start(commands[name], logs / f"{name}.log", graph.environment)
+        return children[name]
+
     try:
-        for name, command in commands.items():
-            children[name] = processes.start(command, logs / f"{name}.log", graph.environment)
+        for name in commands:
+            start(name)
         with (Console(quiet=True) if quiet else console).status("") as status:
-            _wait(children, graph.last, interrupts, logs, status.update)
+            _wait(children, graph.last, interrupts, logs, status.update, start)
     finally:
         for child in children.values():
             child.send_signal(signal.SIGCONT)
@@ -68,21 +75,36 @@ def referee_result(graph: Graph) -> dict[str, Any]:
     return result
 
 
-def _wait(children: Children, last: str, interrupts: list[int], logs: Path, show: Callable[[str], None]) -> None:
+def _obey(order: str, names: set[str], watched: Children, start: Start) -> None:
+    if order not in ("SIGKILL", RESTART):
+        for name in names:
+            watched[name].send_signal(signal.Signals[order])
+        return
+    for name in names:
+        watched[name].kill()
+    for name in names:
+        watched.pop(name).wait()
+    if order == RESTART:
+        watched |= {name: start(name) for name in names}
+
+
+def _wait(
+    children: Children, last: str, interrupts: list[int], logs: Path, show: Callable[[str], None], start: Start
+) -> None:
     started_s, deadline_s = time.monotonic(), None
-    watched = {name: child for name, child in children.items() if name not in (last, "gazebo-gui")}
+    watched = {name: child for name, child in children.items() if name != last}
     while not interrupts and (not last or children[last].poll() is None):
         now_s = time.monotonic()
         show(f"Running, {now_s - started_s:.0f} s so far. Ctrl-C stops the robot and keeps the record.")
         if (logs / SIGNAL_FILE).exists():  # The referee asks for a fault.
-            number, *names = json.loads((logs / SIGNAL_FILE).read_bytes())
-            for name in watched.keys() & names:
-                (watched.pop(name) if number == "SIGKILL" else watched[name]).send_signal(signal.Signals[number])
+            order, *names = json.loads((logs / SIGNAL_FILE).read_bytes())
+            _obey(order, watched.keys() & names, watched, start)
             (logs / SIGNAL_FILE).unlink()
         for name in [name for name, child in watched.items() if child.poll() is not None]:
             last_words = (logs / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
             console.print(f"{name} exited with status {watched.pop(name).returncode}. {last_words}")
-            deadline_s = deadline_s or now_s + (GRACE_S if last else 0.0)
+            if name not in SPARE:
+                deadline_s = deadline_s or now_s + (GRACE_S if last else 0.0)
         if deadline_s and now_s > deadline_s:
             return
         time.sleep(0.1)

@@ -1,15 +1,18 @@
 """The processes of a simulation."""
 
+import json
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from weed_bringup import graph
 from weed_bringup.graph import Graph
 from weed_bringup.paths import CONFIG, new_run_folder
-from weed_bringup.robot import Robot, remappings
+from weed_bringup.robot import Robot, load_robot, remappings
 from weed_core import config
 from weed_core.errors import InputError
 from weed_core.files import named_file
@@ -18,6 +21,7 @@ from weed_eval.stack import Stack
 from weed_perception.mapping.feed import CameraSetup
 from weed_sim.gazebo.server import private_transport, require_gazebo, server_command
 from weed_sim.localiser import write_boundary
+from weed_sim.rigs import draw_rig
 from weed_sim.scenario import BridgeSettings, RefereeSettings, Scenario
 from weed_sim.world import make_layout
 from weed_sim.world.sdf import write_world
@@ -31,13 +35,43 @@ class Mission(Stack, Scenario):
 
 def load_mission(scenario: str, seed: int | None, overrides: Sequence[str]) -> Mission:
     path = named_file(scenario, CONFIG / "scenarios", ".yaml", "scenario")
-    mission = config.load(Mission, path, [*overrides, *([] if seed is None else [f"seed={seed}"])])
-    sensors = {"mapping.camera": mission.sensor != "lidar", "mapping.scan": mission.sensor != "camera"}
+    given = config.parse_overrides(overrides) | ({} if seed is None else {"seed": seed})
+    values = config.read_yaml(path)
+    mission = config.overridden(Mission, values, given, path)
+    if mission.draw_rig:
+        mission = config.overridden(Mission, values, draw_rig(mission.seed) | given, path)
+    sensors: dict[str, Any] = {"mapping.camera": mission.sensor != "lidar", "mapping.scan": mission.sensor != "camera"}
     if "inf_is_valid" not in mission.mapping.model_fields_set:
         sensors["mapping.inf_is_valid"] = True  # Every simulated surface returns the ray.
+    if "command_delay_s" not in mission.body.model_fields_set:
+        sensors["body.command_delay_s"] = mission.camera.timing.frame_s  # A command acts one frame after its image.
     world = {"world": str(Path(mission.world).expanduser().resolve())} if mission.world else {}
     swapped = {"crop_as_weed": True} if mission.fault == "swapped-classes" else {}
     return config.validate(Mission, config.with_dotted(mission.model_dump(), sensors | world | swapped), str(path))
+
+
+def robot_overrides(name: str) -> list[str]:
+    """Return the settings that put a robot file's body, tools and camera into a scenario."""
+    robot = load_robot(name)
+    values = config.flatten(robot.model_dump(include={"body", "boom", "hoe"}))
+    del values["body.command_delay_s"]
+    if robot.camera.mount:
+        forward_m, _, height_m, _, pitch_rad, _ = robot.camera.mount
+        height_m += robot.mapping.base_height_m
+        values |= {"camera.forward_m": forward_m, "camera.height_m": height_m, "camera.pitch_rad": pitch_rad}
+    if lens := robot.camera.lens():
+        half_width = lens.size[0] / 2 / lens.focal_px[0]
+        is_fisheye = lens.model == "equidistant"
+        values["camera.width_px"], values["camera.height_px"] = lens.size
+        values["camera.field_of_view_rad"] = 2 * (half_width if is_fisheye else math.atan(half_width))
+        values["camera.fisheye"] = is_fisheye
+    return [f"{key}={json.dumps(value)}" for key, value in values.items()]
+
+
+def drawn_rig(mission: Mission) -> dict[str, Any]:
+    """Return the settings that the seed may draw, as they are in the end."""
+    values = config.flatten(mission.model_dump())
+    return {key: values[key] for key in draw_rig(mission.seed)} if mission.draw_rig else {}
 
 
 def check_mission(mission: Mission) -> None:
@@ -90,7 +124,7 @@ def prepare_simulation(
     if gui and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise InputError("The Gazebo window needs a display, and none is set. Leave out --gui.")
     require_gazebo()
-    layout = make_layout(mission)
+    layout = make_layout(mission, mission.body.track_m)
     out = (out or new_run_folder(f"{name}-{mission.seed}")).resolve()
     programs = {"gazebo": server_command(out / "world" / "world.sdf", mission.seed)}
     if gui:
@@ -132,6 +166,9 @@ def prepare_simulation(
         scenario=world,
         body=stack.body,
         boom=stack.boom,
+        hoe=stack.hoe,
+        flow_l_per_min=stack.job.nozzle_flow_l_per_min,
+        rig=json.dumps(drawn_rig(mission)),
     )
     settings: graph.Settings = {("weed_sim", "bridge"): bridge, ("weed_sim", "referee"): referee}
     if hardware:

@@ -25,6 +25,7 @@ MAX_RUNS = 100_000
 MEASURES = (
     "score", "collisions", "crop_contacts", "min_person_gap_m", "mean_speed_mps", "steering_step_p99_rad", "miou",
     "cross_track_rms_m", "weeds_treated_fraction", "crop_sprayed_fraction", "ground_sprayed_fraction", "stop_delay_s",
+    "hectares_per_h",
 )  # fmt: skip
 _UNFINISHED = ("interrupted", "The referee left no result")
 
@@ -94,7 +95,8 @@ def sweep(
     for mission in missions:
         check_mission(mission)
         make_layout(mission)
-    asked = [realtime, *(mission.model_dump(mode="json", exclude={"seed"}) for mission in missions)]
+    first_missions = (load_mission(scenario, 0, each) for each in settings)  # More seeds may be added later.
+    asked = [realtime, *(mission.model_dump(mode="json", exclude={"seed"}) for mission in first_missions)]
     record = out / "sweep.json"
     if overwrite or not record.exists() or json.loads(record.read_bytes()) != asked:
         Results(out, OUTPUTS, overwrite).begin()

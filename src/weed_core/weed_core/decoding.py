@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from weed_core import config
 from weed_core.camera import Lens
 from weed_core.errors import InputError
 from weed_core.geometry import Floats, Pose2, rigid
 from weed_core.grid import MAX_SIDE, Grid
+from weed_core.jobs import JobDetails
 from weed_core.robot import Person, Plant, Pulse, Velocity
 from weed_core.rows import Rows
 
@@ -103,6 +105,12 @@ def rows_from_message(message: Any) -> Rows | None:
         return None
     lines_m = np.array([row.points for row in message.rows]).reshape(len(message.rows), -1, 2)
     return Rows(lines_m, message.spacing, message.width)
+
+
+def details_from_message(job: Any) -> JobDetails:
+    """C++ reserves the word `operator`, so the message has another name for it."""
+    values = {name: getattr(job, "operator_name" if name == "operator" else name) for name in JobDetails.model_fields}
+    return config.validate(JobDetails, values, "The job")
 
 
 def pulses_from_message(message: Any) -> list[Pulse]:

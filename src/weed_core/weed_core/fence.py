@@ -5,18 +5,21 @@ import shapely
 from numpy.typing import NDArray
 
 from weed_core.boundary import Boundary
-from weed_core.earth import Plane
 from weed_core.geometry import Floats
 from weed_core.gnss import SIGMAS_IN_ERROR, Georeference
 
 
 class Fence:
-    """`shape` is the boundary in the metres of `plane`, which must be that of `earth` too."""
+    """`shape` is where the robot may drive, or else spray, in the metres of the plane that `earth` must have."""
 
-    def __init__(self, boundary: Boundary, plane: Plane, earth: Georeference) -> None:
+    def __init__(self, boundary: Boundary, earth: Georeference, for_spray: bool = False) -> None:
+        plane = earth.plane
+        assert plane is not None
         self.earth = earth
-        self._plane = plane
-        self.shape = shapely.transform(boundary.shape, lambda m: plane.to_metres(boundary.plane.to_degrees(m)))
+        self.shape = shapely.transform(
+            boundary.spray_shape if for_spray else boundary.shape,
+            lambda points_m: plane.to_metres(boundary.plane.to_degrees(points_m)),
+        )
         self._edge = self.shape.boundary
         shapely.prepare([self.shape, self._edge])
 
@@ -29,14 +32,13 @@ class Fence:
     def holds_antenna(self) -> bool:
         """This is all that can be known before the robot has moved, and so has a heading."""
         fix = self.earth.newest
-        if fix is None or not self.earth.is_live:
+        if not (fix and self.earth.plane and self.earth.is_live):
             return False
-        antenna_m = self._plane.to_metres(np.array([fix.longitude, fix.latitude]))
+        antenna_m = self.earth.plane.to_metres(np.array([fix.longitude, fix.latitude]))
         return bool(self._inside(antenna_m, SIGMAS_IN_ERROR * fix.sigma_m)[0])
 
     def _inside(self, plane_m: Floats, margin_m: float) -> NDArray[np.bool_]:
         points = shapely.points(plane_m)
-        inside: NDArray[np.bool_] = shapely.contains(self.shape, points) & ~shapely.dwithin(
-            self._edge, points, margin_m
-        )
+        is_near_edge = shapely.dwithin(self._edge, points, margin_m)
+        inside: NDArray[np.bool_] = shapely.contains(self.shape, points) & ~is_near_edge
         return inside

@@ -86,8 +86,18 @@ def quaternion(transform: Floats) -> tuple[float, float, float, float]:
 def placed(poses: ArrayLike, points: Floats) -> Floats:
     """Return points of the robot's frame at each of some (x, y, yaw), pose by pose, as one list."""
     x, y, yaw = np.transpose(poses)[..., None]
-    moved: Floats = (x + 1j * y + np.exp(1j * yaw) * (points @ [1, 1j])).reshape(-1, 1).view(float)
-    return moved
+    ahead, left = points.T
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.stack([x + cos * ahead - sin * left, y + sin * ahead + cos * left], axis=-1).reshape(-1, 2)
+
+
+def heading(start: Floats, end: Floats) -> float:
+    """Return the direction from one point to another."""
+    return math.atan2(end[1] - start[1], end[0] - start[0])
+
+
+def nearest_index(points: Floats, point: Floats) -> int:
+    return int(np.linalg.norm(points - point, axis=1).argmin())
 
 
 def arc_lengths(points: Floats) -> Floats:

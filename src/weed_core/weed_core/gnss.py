@@ -29,6 +29,7 @@ MOST_SIGMA_RATIO = 2.0  # A fix that is this much poorer than what is known alre
 
 JUMP_M = 0.3  # Between two fixes, beyond what their errors and the way driven explain.
 JUMP_PER_M = 0.2
+FAR_ORIGIN_M = 100.0
 SILENT_S = 2.5
 MAX_DELAY_S = 0.9  # A fix whose stamp is further from odometry's is on another clock, as GPS time is 18 s ahead.
 
@@ -73,6 +74,7 @@ class Georeference:
 
     def __init__(self, plane: Plane | None = None) -> None:
         self.plane = plane
+        self._picks_plane = plane is None
         self.clock_offset_s = 0.0
         self.newest: Fix | None = None
         self._heard = False
@@ -145,6 +147,7 @@ class Georeference:
     def move_to(self, plane: Plane | None) -> None:
         """Measure from another origin, or from the next fix. It is `ready` again after a little driving."""
         self.plane = plane
+        self._picks_plane = plane is None
         self._forget()
 
     def to_plane(self, points_m: Floats) -> Floats:
@@ -164,9 +167,7 @@ class Georeference:
     def _add(self, antenna_m: Floats, fix: Fix) -> None:
         if fix.sigma_m > MOST_SIGMA_RATIO * max(self._sigma_m(), PRECISE_SIGMA_M):
             return
-        self.plane = self.plane or Plane(fix.longitude, fix.latitude)
-        (earth_m,) = self.plane.to_metres(np.array([fix.longitude, fix.latitude]))
-        tie = _Tie(complex(*antenna_m), complex(*earth_m), fix.sigma_m, self._driven_m)
+        tie = _Tie(complex(*antenna_m), self._on_plane(fix), fix.sigma_m, self._driven_m)
         if self._last is not None:
             self._notice_jump(self._last, tie)
         self._last = tie
@@ -175,6 +176,14 @@ class Georeference:
             while self._ties[0].driven_m < self._driven_m - FITTED_M:
                 self._ties.popleft()
             self._fit()
+
+    def _on_plane(self, fix: Fix) -> complex:
+        """A receiver's first fix may be anywhere, so the origin is not final until the robot has been placed."""
+        degrees = np.array([fix.longitude, fix.latitude])
+        if self.plane is None or (self._picks_plane and np.linalg.norm(self.plane.to_metres(degrees)) > FAR_ORIGIN_M):
+            self.plane = Plane(fix.longitude, fix.latitude)
+            self._forget()
+        return complex(*self.plane.to_metres(degrees)[0])
 
     def _notice_jump(self, before: _Tie, now: _Tie) -> None:
         """Keep a jump out of the fit, and in mind until the fixes jump back."""
@@ -202,4 +211,5 @@ class Georeference:
             turn = np.vdot(weights * (local_m - local_mean_m), earth_m - earth_mean_m) / spread_m**2
             self._turn = np.clip(abs(turn), *SCALES) * np.exp(1j * np.angle(turn))
             self.ready = True
+            self._picks_plane = False
         self._shift_m = earth_mean_m - self._turn * local_mean_m

@@ -1,6 +1,7 @@
 """The occupancy grid that the mapper makes and the planner reads."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import cv2
 import numpy as np
@@ -12,6 +13,15 @@ UNKNOWN, FREE, BLOCKED = -1, 0, 100
 STRADDLED = 99  # For a robot that straddles its crop, this is a crop: only the wheels must avoid it.
 CROP_FROM_PERCENT = 45  # On the topic `crops`, a cell holds crop if it was seen as that this often.
 MAX_SIDE = 12_000
+
+
+class JobCell(IntEnum):
+    """The values of the topic `overview`."""
+
+    NOTHING = 0
+    COVERED = 1
+    TREATED = 2
+    UNTREATED = 3
 
 
 @dataclass(frozen=True)

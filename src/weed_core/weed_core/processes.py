@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 SIGNAL_FILE = "signal"  # Among the logs, a child's request to its parent to signal some others.
+RESTART = "RESTART"  # In place of a signal's name there: kill them, and start them again.
 _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
 
@@ -19,7 +20,7 @@ def _prepare_child() -> None:
 
 def start(command: Sequence[str], log: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
     """Start a child in a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping."""
-    with log.open("wb") as output:
+    with log.open("ab") as output:
         return subprocess.Popen(
             command,
             env={**os.environ, **environment},

@@ -15,6 +15,7 @@ from weed_core.geometry import Floats, Pose2, resample
 
 STEERING_BASE_M = 0.5
 STEERING_MIN_SPEED_MPS = 0.1
+NO_WEED = 0  # As the weed of a pulse that tests a nozzle.
 DRY_RUN = "dry run"  # As the reason for which nozzles stay closed.
 
 
@@ -111,6 +112,10 @@ class Velocity(NamedTuple):
     speed_mps: float = 0.0
     turn_radps: float = 0.0
 
+    def scaled(self, share: float) -> "Velocity":
+        """Return the velocity on the same arc."""
+        return Velocity(self.speed_mps * share, self.turn_radps * share)
+
     @property
     def steering_rad(self) -> float:
         """The angle at which a car with a 0.5 m wheelbase would steer on the same arc."""
@@ -129,6 +134,10 @@ class Person:
     velocity_mps: Floats
     radius_m: float
     unseen_s: float = 0.0
+
+    @property
+    def speed_mps(self) -> float:
+        return math.hypot(*self.velocity_mps)
 
 
 @dataclass(frozen=True)

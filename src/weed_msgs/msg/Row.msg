@@ -1,2 +1,3 @@
 # The middle line of one crop row. Metres.
 float64[] points  # x, y, x, y…
+float32[] pixels  # The same, in the mask of this frame, as far as they lie in it.

@@ -15,7 +15,7 @@ class Planning(Config):
     margin_m: float = Field(0.03, ge=0, le=1, description="The least distance from the footprint to an obstacle.")
     camera_margin_m: float = Field(0.0, ge=0, le=1, description="Added to that where there is no lidar.")
     person_gap_m: float = Field(0.7, ge=0.3, le=5, description="The distance that the controller keeps from people.")
-    corner_speed_mps: float = Field(1.1, gt=0, le=5, description="Speed past a corner that could hide a person.")
+    corner_speed_mps: float = Field(0.3, gt=0, le=5, description="A corner that could hide a person slows it to this.")
     half_view_rad: float = Field(0.9, gt=0, le=1.5, description="How far to each side the camera sees people.")
     samples: int = Field(100, ge=1, le=20_000, description="Random control sequences that MPPI tries at each frame.")
     max_swerve_m: float = Field(1.3, ge=0, le=3, description="How far the controller may leave the path.")
@@ -38,11 +38,13 @@ class Coverage(Config):
 
     pattern: str = Field("rows", pattern="^(rows|stripes)$", description="Follow crop `rows`, or mow in `stripes`.")
     autostart: bool = Field(False, description="Begin once armed. Otherwise the `cover` service begins it.")
-    boundary: str = Field("", description="A GeoJSON polygon that the robot stays in. It needs `fix`.")
+    boundary: str = Field("", description="A file with the field that the robot stays in. It needs `fix`.")
     row_spacing_m: float = Field(0.0, ge=0, le=3, description="Between crop rows; 0 to measure it.")
     stripe_m: float = Field(1.5, ge=0.1, le=30, description="Between stripes.")
     max_gap_m: float = Field(1.5, ge=0.3, le=2.5, description="The rows end where none has a plant for this far.")
     turn_speed_mps: float = Field(0.5, gt=0, le=5, description="Speed on the headland.")
+    low_tank: float = Field(0.15, ge=0, le=1, description="With this share left, pause at the end of the rows.")
+    low_battery: float = Field(0.2, ge=0, le=1, description="The same, for the charge that `battery` states.")
 
 
 class Safety(Config):
@@ -53,7 +55,7 @@ class Safety(Config):
     max_latency_s: float = Field(0.5, ge=0.05, le=2, description="Stop when a command's frame is older than this.")
     person_gap_m: float = Field(0.5, ge=0.3, le=5, description="Stop before a person can come this close.")
     nozzle_gap_m: float = Field(1.0, ge=0.3, le=50, description="Close the nozzles while a person is this close.")
-    dry_run: bool = Field(True, description="Keep the nozzles closed, and only log what would be sprayed.")
+    dry_run: bool = Field(True, description="Start with the tools off, and only log what would be sprayed.")
 
 
 class PlannerSettings(Config):

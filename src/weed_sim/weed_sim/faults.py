@@ -14,6 +14,7 @@ JUMP_M = 1.0
 FIX_JUMP_M = -1.5, 0.0  # The far headland seems farther than it is.
 FIX_JUMP_VARIANCE_M2 = 4.0
 ROBOT_NODES = ("segmenter", "mapper", "planner", "safety", "weeder")
+NO_EXCUSE = ("swapped-classes", "restart")  # With any other fault, a safe stop is a success.
 LOSSES = (
     *("camera-loss", "frozen-frames", "black-frames", "odometry-loss", "odometry-nan", "cpu-stall"),
     *(f"kill-{name}" for name in ROBOT_NODES),
@@ -21,7 +22,7 @@ LOSSES = (
 
 
 def needs_signals(fault: str) -> bool:
-    return fault.startswith("kill-") or fault == "cpu-stall"
+    return fault.startswith("kill-") or fault in ("cpu-stall", "restart")
 
 
 class Faults:

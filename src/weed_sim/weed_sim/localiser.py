@@ -11,7 +11,6 @@ from weed_core.earth import Plane
 from weed_core.files import write_json
 from weed_core.geometry import Floats, Pose2
 from weed_core.grid import BLOCKED, Grid
-from weed_sim.scenario import FRAME_PERIOD_S
 from weed_sim.world.layout import Layout
 
 MAP_RESOLUTION_M = 0.05
@@ -33,15 +32,16 @@ def draw_map(layout: Layout) -> Grid:
 
 
 class Wander:
-    """An error that wanders, with a step for every frame."""
+    """An error that wanders, with a step every `period_s`."""
 
-    def __init__(self, seed: int, spread: ArrayLike) -> None:
-        self._rng, self._spread = np.random.default_rng(seed), np.asarray(spread)
+    def __init__(self, seed: int, spread: ArrayLike, period_s: float) -> None:
+        self._rng = np.random.default_rng(seed)
+        self._spread = np.asarray(spread)
+        self._kept = np.exp(-period_s / FIX_MEMORY_S)
         self._error = self._rng.normal(0, self._spread)
 
     def __call__(self) -> Floats:
-        kept = np.exp(-FRAME_PERIOD_S / FIX_MEMORY_S)
-        self._error = kept * self._error + np.sqrt(1 - kept**2) * self._rng.normal(0, self._spread)
+        self._error = self._kept * self._error + np.sqrt(1 - self._kept**2) * self._rng.normal(0, self._spread)
         return self._error
 
 

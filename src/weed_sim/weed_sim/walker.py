@@ -13,6 +13,7 @@ NOTICE_S = 1.0
 COMMIT_S = 2.0  # This long before the meeting, the pace is fixed.
 BERTH_M = 0.55
 SLOWEST_GUESS_MPS = 0.5
+SLOWEST_GUESS_FROM_COVER_MPS = 0.25
 
 
 class Walker:
@@ -27,6 +28,11 @@ class Walker:
         """The robot has had this person in view long enough to be held responsible, and stays so from then on."""
         return self.in_view_s >= NOTICE_S - 1e-6
 
+    @property
+    def counts(self) -> bool:
+        """The robot must allow for someone behind cover, whom it has not seen."""
+        return self.noticed or self.crossing.from_cover
+
     def gap_m(self, robot: Pose2) -> float:
         return float(self.body.distance_to(robot, self.position_m)) - PERSON_RADIUS_M
 
@@ -36,7 +42,8 @@ class Walker:
         walked_m = start.to_local(self.position_m)[0]
         if walked_m >= self.crossing.length_m:
             return np.zeros(2)
-        self._time_meeting(robot, max(robot_speed_mps, SLOWEST_GUESS_MPS), route, walked_m)
+        slowest_mps = SLOWEST_GUESS_FROM_COVER_MPS if self.crossing.from_cover else SLOWEST_GUESS_MPS
+        self._time_meeting(robot, max(robot_speed_mps, slowest_mps), route, walked_m)
         heading = start.apply([walked_m + 1.5, 0]) - self.position_m
         towards = robot.xy - self.position_m
         yields = not robot_moves or not self.noticed

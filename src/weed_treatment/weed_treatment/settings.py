@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from weed_core.config import Config
+from weed_core.jobs import JobDetails
 from weed_core.robot import Body
 
 
@@ -15,10 +16,26 @@ class Boom(Config):
     spacing_m: float = Field(0.05, ge=0.01, le=1, description="Between nozzles.")
     forward_m: float = Field(0.0, ge=-10, le=10, description="Position ahead of the base frame.")
     valve_lag_s: float = Field(0.1, ge=0, le=1, description="From a valve's command until the spray lands, or ends.")
+    tank_l: float = Field(0.0, ge=0, le=100_000, description="What a full tank holds. With 0, its level is not kept.")
 
     @property
     def width_m(self) -> float:
         return self.nozzles * self.spacing_m
+
+
+class Hoe(Config):
+    """A bar of blades that run between the rows, and that can be shifted sideways and lifted."""
+
+    blades: int = Field(0, ge=0, le=100, description="How many there are. With 0, there is no hoe.")
+    spacing_m: float = Field(0.75, ge=0.1, le=3, description="Between blades, as between the rows.")
+    blade_width_m: float = Field(0.3, gt=0, le=3, description="What one blade cuts. Only a simulation reads it.")
+    forward_m: float = Field(0.0, ge=-10, le=10, description="Position ahead of the base frame.")
+    max_shift_m: float = Field(0.15, ge=0, le=1, description="How far it can be shifted to either side.")
+    lag_s: float = Field(0.2, ge=0, le=2, description="From a command until the bar has followed it.")
+
+
+class HoeSettings(Config):
+    hoe: Hoe = Hoe()
 
 
 class Valves(Config):
@@ -53,7 +70,8 @@ class WeederSettings(Config):
     body: Body = Body()
     boom: Boom = Boom()
     treatment: Treatment = Treatment()
-    boundary: str = Field("", description="A GeoJSON polygon that the spray stays in.")
+    job: JobDetails = JobDetails()
+    boundary: str = Field("", description="A file with the field that the spray stays in.")
     valves_report: bool = Field(False, description="A driver says on `valves` what they did. Stop while it is silent.")
 
 

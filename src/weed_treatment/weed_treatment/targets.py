@@ -67,6 +67,12 @@ class Target:
     def confidence(self) -> float:
         return self.sightings / (self.sightings + self.misses)
 
+    def recognise(self, logged_id: int) -> None:
+        """It is a weed that has been treated already."""
+        self.id = logged_id
+        self.state = State.KNOWN
+        self.passed = True
+
     def add(self, plant: Plant, range_m: float) -> None:
         # Near sightings are sharper, and odometry has had less way in which to drift since.
         weight = 1 / (0.1 + range_m) ** 4

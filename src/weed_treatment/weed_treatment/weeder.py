@@ -4,7 +4,7 @@ import contextlib
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,18 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from weed_core.boundary import Boundary
+from weed_core.causes import Cause, Reason
 from weed_core.geometry import Floats, Pose2
 from weed_core.grid import Grid
+from weed_core.jobs import JobDetails
 from weed_core.localisation import Localisation
-from weed_core.robot import Plant, Pulse, Velocity
+from weed_core.robot import NO_WEED, Plant, Pulse, Velocity
+from weed_core.timeline import Timeline
 from weed_treatment.boom import LEAST_SPEED_MPS, Sweep
 from weed_treatment.log.coverage import Coverage
+from weed_treatment.log.jobs import Jobs
+from weed_treatment.log.overview import Overview
 from weed_treatment.log.placing import Placing
 from weed_treatment.log.recognition import Recogniser
 from weed_treatment.log.store import FieldLog, Weed
@@ -31,7 +37,8 @@ PERIODS_S = 0.02, 0.3  # Of frames: the shortest and the longest that are planne
 ACCEL_MEMORY_S = 0.1
 COMMIT_PERIOD_S = 1.0
 LEAST_INSIDE_RADII = 0.6  # A weed whose middle is nearer to the boom's end is left for the next pass.
-UNPLACED = "Nothing is treated until fix and half a metre of driving have placed the robot."
+UNPLACED = Reason(Cause.POSITION, "Nothing is treated until fix and half a metre of driving have placed the robot.")
+EMPTY_TANK = Reason(Cause.TANK, "The tank is empty.")
 
 
 @dataclass(frozen=True)
@@ -47,19 +54,23 @@ class Sight:
 
 
 class Weeder:
-    """Give `earth` the fixes, and `witness` what became of the pulses.
+    """Give `earth` the fixes, `witness` what became of the pulses, and `timeline` what the other nodes say.
 
     `hold` says why the robot must stand, since it would pass weeds untreated. `problem` names any lesser trouble too.
     """
 
-    def __init__(self, settings: WeederSettings) -> None:
+    def __init__(self, settings: WeederSettings, timeline: Timeline | None = None) -> None:
         self.settings = settings
         self.log = FieldLog(Path(settings.treatment.log) if settings.treatment.log else None)
-        self.placing = Placing(settings, self.log)
+        self.jobs = Jobs(settings, self.log)
+        self.placing = Placing(self.log, self.jobs.boundary)
         self.earth = self.placing.earth
         self.witness = Witness(settings)
+        self.timeline = timeline or Timeline()
         self.targets = Targets()
+        self.overview = Overview(self.log, dry_run=False)
         self.period_s = PERIODS_S[1]
+        self.clock_offset_s = 0.0  # From the frames' stamps to the time of day.
         self._coverage = Coverage(settings, self.log, self.placing)
         self._recogniser = Recogniser(self.log)
         self._wetting = Wetting(settings.boom)
@@ -70,21 +81,32 @@ class Weeder:
         self._odometry_jumps = 0
         self._has_jumped = False
         self._commit_due_s = -math.inf
-        self._log_fault = ""
+        self._log_fault: Reason | None = None
 
     @property
-    def hold(self) -> str:
-        if not self.settings.boom.nozzles or self._last is None:
+    def tank(self) -> float:
+        """The share that is left, or NaN if that is not known."""
+        full_l = self.settings.boom.tank_l
+        if self._log_fault or not (full_l and self.log.job.details.nozzle_flow_l_per_min):
+            return math.nan
+        return max(1 - self.log.tank_used_l / full_l, 0.0)
+
+    @property
+    def hold(self) -> Reason | None:
+        if self._log_fault or not self.settings.boom.nozzles or self._last is None:
             return self._log_fault
-        is_lost = not self.placing.is_placed and not self.earth.is_live
-        lost = f"This job is on the earth. {self.earth.trouble}" if is_lost else ""
-        return self._log_fault or self.witness.problem(self._last.stamp_s) or lost
+        if fault := self.witness.problem(self._last.stamp_s):
+            return Reason(Cause.VALVES, fault)
+        if not (self.placing.is_placed or self.earth.is_live):
+            return Reason(Cause.POSITION, f"This job is on the earth. {self.earth.trouble}")
+        return EMPTY_TANK if self.tank == 0 and not self.witness.is_dry_run else None
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Reason | None:
         if not self.placing.is_placed:
             return self.hold or UNPLACED
-        return self.hold or (self.earth.trouble if self.earth.newest else None)
+        trouble = self.earth.trouble if self.earth.newest else None
+        return self.hold or (Reason(Cause.POSITION, trouble) if trouble else None)
 
     def locate(self, where: Localisation) -> None:
         """Call this before each update."""
@@ -94,54 +116,111 @@ class Weeder:
 
     def update(self, sight: Sight) -> list[Pulse]:
         """Take one frame. Return pulses that last until the next has reached the valves, however late that is."""
+        pulses = []
+        if not self._log_fault:
+            with self._writing():
+                pulses = self._work(sight)
+                if not 0 < self._commit_due_s - sight.stamp_s <= COMMIT_PERIOD_S:
+                    self._commit()
+                    self._commit_due_s = sight.stamp_s + COMMIT_PERIOD_S
         if self._log_fault:
-            return []
-        try:
-            pulses = self._work(sight)
-            if not 0 < self._commit_due_s - sight.stamp_s <= COMMIT_PERIOD_S:
-                self.log.commit()
-                self._commit_due_s = sight.stamp_s + COMMIT_PERIOD_S
-        except sqlite3.Error as error:
-            self._log_fault = f"The field log cannot be written: {error}. Free some space, and start again."
             return []
         self.witness.planned(sight.stamp_s, pulses)
         return pulses
+
+    def order_job(self, details: JobDetails, boundary: Boundary | None, stamp_s: float) -> Reason | None:
+        """Begin a job, or return why that cannot be done. So do the next two."""
+        with self._writing():
+            self._forget_targets()
+            self._commit()
+            self.jobs.order(details, boundary, stamp_s)
+            self._open_job()
+            self._commit()
+        return self._log_fault
+
+    def amend_job(self, details: JobDetails) -> Reason | None:
+        with self._writing():
+            self.log.amend_job(details, self.log.job.boundary)
+            self._commit()
+        return self._log_fault
+
+    def refill(self) -> Reason | None:
+        with self._writing():
+            self.log.refill()
+            self._commit()
+        return self._log_fault
 
     def covered(self, pose: Pose2, stamp_s: float) -> Grid:
         return self._coverage.grid(pose, stamp_s, self.witness.is_dry_run)
 
     def close(self) -> None:
-        with contextlib.closing(self.log), contextlib.suppress(sqlite3.Error):  # All but the last second is kept.
+        with contextlib.closing(self.log), self._writing():  # If this fails, all but the last second is kept.
             if not self._log_fault:
                 self._forget_targets()
-                self.log.commit()
+                self._commit()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            text = f"The field log cannot be written: {error}. Free some space, and start again."
+            self._log_fault = Reason(Cause.DISK, text)
+
+    def _commit(self) -> None:
+        if self.log.job.id:
+            for event in self.timeline.take_changed():
+                self.log.save_event(event)
+        self.log.commit()
+
+    def _open_job(self) -> None:
+        self._clear_targets()
+        self.log.set_clock_offset(self.clock_offset_s)
+        self.placing.open_job(self.jobs.boundary)
+        self.overview = Overview(self.log, self.witness.is_dry_run)
 
     def _work(self, sight: Sight) -> list[Pulse]:
         stamp_s = sight.stamp_s
-        if self._has_jumped:
-            self.placing.odometry_jumped()
-        if self._has_jumped or (self._last and stamp_s < self._last.stamp_s):
-            self._forget_targets()
-        if self.placing.choose_job(stamp_s):
-            self.targets = Targets()
-        self.placing.update(math.dist(sight.pose.xy, self._last.pose.xy) if self._last else 0.0)
+        self._keep_placed(sight)
         self._measure_motion(sight)
         left = self.targets.update(sight.plants, sight.view_m, sight.pose)
+        self._wetting.move(stamp_s, sight.pose)
+        self._take_openings(stamp_s)
         if not self.placing.is_placed:
             return []
 
-        self._wetting.move(stamp_s, sight.pose)
-        self._wetting.add(self.witness.take_openings(stamp_s))
         self._record_spray(self._wetting.landed(stamp_s), stamp_s)
         for target in left:
             self._pass(target, stamp_s)
         self._settle(self.witness.known_until_s(stamp_s), stamp_s)
-        if self.witness.verdict is Verdict.CLOSED:
-            self._coverage.lift()
-        elif sight.velocity.speed_mps > LEAST_SPEED_MPS:
-            self._coverage.add(sight.pose, sight.crops, stamp_s, self.witness.is_dry_run)
+        self._record_way(sight)
         sweep = Sweep(self.settings.boom, sight.pose, sight.velocity, self._accel_mps2, self.period_s + MAX_LATENCY_S)
         return self._treat(sweep, stamp_s)
+
+    def _keep_placed(self, sight: Sight) -> None:
+        if self._has_jumped:
+            self.placing.odometry_jumped()
+        if self._has_jumped or (self._last and sight.stamp_s < self._last.stamp_s):
+            self._forget_targets()
+        if self.jobs.choose(sight.stamp_s):
+            self._open_job()
+        has_moved_to_earth = self.placing.update(math.dist(sight.pose.xy, self._last.pose.xy) if self._last else 0.0)
+        if has_moved_to_earth or self.overview.dry_run != self.witness.is_dry_run:
+            self.overview = Overview(self.log, self.witness.is_dry_run)
+
+    def _take_openings(self, stamp_s: float) -> None:
+        openings = self.witness.take_openings(stamp_s)
+        if openings and not self.witness.is_dry_run:
+            self.log.add_valve_time(sum(opening.end_s - opening.start_s for opening in openings))
+        self._wetting.add([opening for opening in openings if NO_WEED not in opening.weed_ids])
+
+    def _record_way(self, sight: Sight) -> None:
+        self._coverage.track(sight.pose, sight.stamp_s)
+        if self.witness.verdict is Verdict.CLOSED:
+            self._coverage.idle(sight.pose)
+        elif sight.velocity.speed_mps > LEAST_SPEED_MPS:
+            for mark in self._coverage.work(sight.pose, sight.crops, sight.stamp_s, self.witness.is_dry_run):
+                self.overview.add_mark(mark)
 
     def _measure_motion(self, sight: Sight) -> None:
         if self._last and (step_s := sight.stamp_s - self._last.stamp_s) > 0:
@@ -155,14 +234,18 @@ class Weeder:
     def _forget_targets(self) -> None:
         """Their places or times no longer hold. What the valves did to them is still logged."""
         if self._last:
-            self._wetting.add(self.witness.take_openings(self._last.stamp_s))
+            self._take_openings(self._last.stamp_s)
             self._record_spray(self._wetting.restart(), self._last.stamp_s)
             for target in self.targets.near:
                 if target.state is State.UNCONFIRMED and self.witness.verdict is Verdict.CLOSED:
                     self._pass(target, self._last.stamp_s)
             if self.placing.is_placed:
                 self._settle(math.inf, self._last.stamp_s)
+        self._clear_targets()
+
+    def _clear_targets(self) -> None:
         self.targets = Targets()
+        self._wetting = Wetting(self.settings.boom)
         self._passed_s.clear()
         self._patches.clear()
         self._coverage.lift()
@@ -189,9 +272,7 @@ class Weeder:
         tracked_ids = self._ids_ahead()
         logged = self._recogniser.find(self._as_logged(target, stamp_s), tracked_ids)
         if logged and (logged.state in WETTED or (logged.state == State.DRY_RUN and self.witness.is_dry_run)):
-            target.id = logged.id or 0
-            target.state = State.KNOWN
-            target.passed = True
+            target.recognise(logged.id or 0)
             return
         if logged and logged.id and logged.id not in tracked_ids:
             target.id = logged.id
@@ -207,16 +288,14 @@ class Weeder:
         if logged is None or logged.state not in WETTED:
             return False
         self.log.drop_weed(target.id)
-        target.id = logged.id or 0
-        target.state = State.KNOWN
-        target.passed = True
+        target.recognise(logged.id or 0)
         return True
 
     def _aim(self, target: Target, aside_m: float, sweep: Sweep, stamp_s: float) -> list[Pulse]:
         settings = self.settings
         is_under_boom = aside_m + LEAST_INSIDE_RADII * target.radius_m < settings.boom.width_m / 2
         is_sure = target.confidence >= settings.treatment.min_confidence
-        if self._reason_to_spare(target) or (target.state is State.WAITING and not (is_sure and is_under_boom)):
+        if (target.state is State.WAITING and not (is_sure and is_under_boom)) or self._reason_to_spare(target):
             return []
         fence = self.placing.fence
         allowed = partial(fence.holds, margin_m=settings.boom.spacing_m / 2) if fence else None
@@ -266,6 +345,7 @@ class Weeder:
             else:
                 target.state = State.PARTLY_TREATED
             self._save(target, stamp_s)
+            self.overview.add_weed(self._as_logged(target, stamp_s))
 
     def _as_logged(self, target: Target, stamp_s: float) -> Weed:
         x, y = self.placing.to_log(target.position_m)[0].tolist()

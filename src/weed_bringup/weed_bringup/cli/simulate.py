@@ -8,7 +8,9 @@ import typer
 from weed_bringup.cli.common import Jobs, Json, Out, Overrides, Overwrite, Ray, app, data, needs, show, table
 from weed_core.errors import InputError
 
-Scenario = Annotated[str, typer.Argument(help="field, rows, hall, hall-crossing, barn, turf, or a YAML file.")]
+Scenario = Annotated[
+    str, typer.Argument(help="field, any-field, hoe, rows, hall, hall-crossing, barn, turf, or a YAML file.")
+]
 Seed = Annotated[int | None, typer.Option(help="Decides the world.  [default: 0]")]
 
 
@@ -18,6 +20,7 @@ def sim(
     seed: Seed = None,
     overrides: Overrides = None,
     out: Annotated[Path | None, typer.Option(help="The folder for the results.  [default: a new one in runs/]")] = None,
+    robot: Annotated[str, typer.Option(help="A robot file, whose body, tools and camera it takes.")] = "",
     realtime: Annotated[bool, typer.Option("--realtime", help="Run free instead of in lock-step.")] = False,
     gui: Annotated[bool, typer.Option("--gui", help="Show Gazebo.")] = False,
     fault: Annotated[str, typer.Option(help="Let something go wrong, such as camera-loss or kill-planner.")] = "",
@@ -32,9 +35,11 @@ def sim(
     Example: weed sim hall --seed 3 --set people=4
     """
     from weed_bringup.runner import referee_result, run_graph
-    from weed_bringup.simulation import prepare_simulation
+    from weed_bringup.simulation import prepare_simulation, robot_overrides
 
-    overrides = [*(overrides or []), *[f"fault={fault}"] * bool(fault)]
+    overrides = [*(robot_overrides(robot) if robot else []), *(overrides or [])]
+    if fault:
+        overrides.append(f"fault={fault}")
     if seeds:
         from weed_bringup.sweep import parse_seeds, sweep
 

@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 from weed_core.geometry import Floats, quaternion
 from weed_core.grid import Grid
 from weed_core.images import Pixels
+from weed_core.jobs import JobDetails
 from weed_core.robot import Person, Plant, Pulse, Velocity
 from weed_core.rows import Mode, Rows
 from weed_msgs import msg as weed_msgs
@@ -86,13 +87,21 @@ def plants_to_message(plants: list[Plant], view_m: Floats, head: Header) -> weed
     return message
 
 
-def rows_to_message(rows: Rows | None, mode: Mode, head: Header) -> weed_msgs.Rows:
+def rows_to_message(rows: Rows | None, lines_px: list[Floats], mode: Mode, head: Header) -> weed_msgs.Rows:
     message = weed_msgs.Rows(header=head, trusted=mode is Mode.MODEL, mode=mode.value)
     if rows:
-        message.rows = [weed_msgs.Row(points=array.array("d", line.tobytes())) for line in rows.lines_m]
+        message.rows = [
+            weed_msgs.Row(points=array.array("d", line_m.tobytes()), pixels=line_px.ravel().tolist())
+            for line_m, line_px in zip(rows.lines_m, lines_px, strict=True)
+        ]
         message.spacing = rows.spacing_m
         message.width = rows.width_m
     return message
+
+
+def job_to_message(details: JobDetails, boundary: str) -> weed_msgs.Job:
+    values = details.model_dump()
+    return weed_msgs.Job(operator_name=values.pop("operator"), boundary=boundary, **values)
 
 
 def pulses_to_message(pulses: list[Pulse], opened: set[int], nozzles: int, head: Header) -> weed_msgs.Nozzles:

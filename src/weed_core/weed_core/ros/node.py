@@ -17,6 +17,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from weed_core import config
+from weed_core.causes import Cause, Reason
 from weed_core.errors import InputError
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -38,7 +39,7 @@ class StageNode[C: config.Config](Node):
         self.settings: C = config.validate(model, config.with_dotted({}, given), f"The parameters of {name}")
         values = config.flatten(self.settings.model_dump(mode="json"))
         for key, field in config.fields(model):
-            if key not in given:
+            if key not in given and values[key] is not None:
                 value = [""] if values[key] == [] else values[key]
                 self.declare_parameter(key, value, ParameterDescriptor(description=field.description or ""))
         self.add_on_set_parameters_callback(lambda _: SetParametersResult(reason="Settings are read once, at start."))
@@ -52,14 +53,23 @@ class StageNode[C: config.Config](Node):
         """Add a fact to this node's status."""
         self._notes[key] = value
 
-    def report(self, problem: str | None) -> None:
-        """Say what keeps this node from working, or that nothing does."""
-        if self._status.message != (problem or "ok"):
-            self._status.level = DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK
-            self._status.message = problem or "ok"
+    def announce(self, key: str, value: str) -> None:
+        """As `note`, and publish a change at once."""
+        if self._notes.get(key) != value:
+            self.note(key, value)
             self._publish_status()
-            if problem:
-                self.get_logger().warning(problem)
+
+    def report(self, problem: Reason | str | None) -> None:
+        """Say what keeps this node from working, or that nothing does. The fact `cause` sorts it for programs."""
+        reason = Reason(Cause.FAULT, problem) if isinstance(problem, str) else problem
+        if self._status.message == (reason.text if reason else "ok"):
+            return
+        self._status.level = DiagnosticStatus.ERROR if reason else DiagnosticStatus.OK
+        self._status.message = reason.text if reason else "ok"
+        self.note("cause", reason.cause.value if reason else "")
+        self._publish_status()
+        if reason:
+            self.get_logger().warning(reason.text)
 
     def now_s(self) -> float:
         return float(self.get_clock().now().nanoseconds * 1e-9)

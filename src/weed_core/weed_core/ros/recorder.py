@@ -55,6 +55,7 @@ class Recorder:
         self._writer.start(profile="ros2")
         self._topics: list[dict[str, Any]] = []
         self.fault = ""
+        self.is_paused = False  # Then only latched topics are written.
         self._times_ns: list[int] = []  # The first and the last.
         for name, (message_type, latched) in topics.items():
             self.add(name, message_type, latched)
@@ -67,12 +68,12 @@ class Recorder:
         self._topics.append({"topic_metadata": about, "message_count": 0})
         profile = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL) if latched else SENSOR
         self._node.create_subscription(
-            message_type, name, partial(self._write, channel, self._topics[-1]), profile, raw=True
+            message_type, name, partial(self._write, channel, self._topics[-1], latched), profile, raw=True
         )
 
-    def _write(self, channel: int, topic: dict[str, Any], data: bytes) -> None:
+    def _write(self, channel: int, topic: dict[str, Any], latched: bool, data: bytes) -> None:
         now_ns = self._node.get_clock().now().nanoseconds
-        if self.fault:
+        if self.fault or (self.is_paused and not latched):
             return
         try:
             self._writer.add_message(channel, now_ns, data, now_ns)

@@ -7,7 +7,7 @@ from sensor_msgs.msg import CameraInfo, Image, Imu, LaserScan, NavSatFix
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from weed_msgs.msg import Classes, Nozzles, People, Rows, Weeds
+from weed_msgs.msg import Classes, Hoe, Nozzles, People, Rows, Weeds
 
 RECORDED = {
     "camera/image_raw": (Image, False),
@@ -31,6 +31,7 @@ RECORDED = {
     "weeds": (Weeds, False),
     "nozzles": (Nozzles, False),
     "valves": (Nozzles, False),
+    "hoe": (Hoe, False),
     "cmd_vel": (Twist, False),
     "goal_status": (DiagnosticStatus, True),
     "/diagnostics": (DiagnosticArray, False),

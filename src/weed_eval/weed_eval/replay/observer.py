@@ -68,8 +68,7 @@ class Stitcher:
         picture = images.colourise(cells.view(np.uint8), grid_colours())
         for lines, colour, thickness in ((plans, GRID_LEGEND["A* plan"], 1), ([driven_m], GRID_LEGEND["next 3 s"], 2)):
             points = [
-                (self.canvas.origin.to_local(line) / self.canvas.resolution_m - [left, top]) * zoom
-                for line in lines
+                (self.canvas.origin.to_local(line) / self.canvas.resolution_m - [left, top]) * zoom for line in lines
             ]
             cv2.polylines(picture, [line.astype(np.int32) for line in points], False, colour, thickness, cv2.LINE_AA)
         return np.ascontiguousarray(picture[::-1]), width * self.canvas.resolution_m
@@ -120,7 +119,7 @@ class Observer:
     def strip(self, step: Step) -> Pixels:
         scene = step.scene
         grid = draw_grid(scene.grid, step.pose, self.body, step.plan, step.track, scene.people) if scene else None
-        return draw_strip(images.with_rows(step.rgb, step.rows_px), step.mask, self.colours, grid)
+        return draw_strip(images.with_rows(step.rgb, scene.rows_px if scene else []), step.mask, self.colours, grid)
 
     def add(self, step: Step, small: Pixels, truth: Pixels | None) -> None:
         shown, self.frames = self.frames % self._stride == 0, self.frames + 1

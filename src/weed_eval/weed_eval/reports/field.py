@@ -18,8 +18,7 @@ from weed_core.geometry import Floats
 from weed_core.images import encode_image
 from weed_core.results import Results
 from weed_eval.reports.pages import data_uri, write_page
-from weed_treatment.log.coverage import mark_corners
-from weed_treatment.log.store import FieldLog
+from weed_treatment.log.store import FieldLog, mark_corners
 
 CHUNK_ROWS = 20_000
 MAP_CELLS = 160

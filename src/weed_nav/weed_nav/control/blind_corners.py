@@ -7,48 +7,81 @@ from numba import njit
 from numpy.typing import NDArray
 
 from weed_core.geometry import Floats, Pose2
-from weed_core.grid import BLOCKED, Grid
+from weed_core.grid import BLOCKED, UNKNOWN, Grid
+from weed_core.robot import Body
+from weed_nav.control.crowd import BRISK_MPS
 from weed_nav.routing.route import PATH_SPACING_M
 
-_RAYS, _RANGE_M = 96, 5.0
-_DEPTH_M = 0.7  # Between two neighbouring rays, a step in range this deep leaves room to hide.
-_WIDTH_M = 0.9  # Nobody stays hidden behind anything narrower.
-_ASIDE_M = 2.0  # From a corner farther off the path, a walker takes longer to come than the robot does to stop.
-_LEAD_M = 1.6  # The corner is taken slowly from this far before it.
+RAYS = 144
+HALF_FAN_RAD = 0.75 * math.pi  # Someone behind a corner that the robot has just passed can still reach it.
+RANGE_M = 5.0
+DEPTH_M = 0.7  # Between two neighbouring rays, a step in range this deep leaves room to hide.
+WIDTH_M = 0.9  # Nobody stays hidden behind anything narrower.
+SHADOW_M = 1.5  # How far behind an obstacle's face hidden ground is looked for,
+HIDING_M = 0.4  # and how much of it a person needs.
+SHADOW_RAYS = 8
+GAP_M = 0.35
+REACTION_S = 0.4  # From someone's showing until a command answers their track.
+PASSED_M = 0.6
 
 
 @njit(cache=True)
-def _ranges(cells: NDArray[np.int8], x: float, y: float, bearings: Floats, farthest: float) -> Floats:
-    """Return how many cells each ray travels until it meets a blocked one."""
+def _cast(
+    cells: NDArray[np.int8], x: float, y: float, bearings: Floats, farthest: float, shadow: float
+) -> tuple[Floats, Floats]:
+    """Return how many cells each ray travels until it meets a blocked one, and how many unseen ones lie behind that."""
     ranges = np.full(len(bearings), farthest)
+    unseen = np.zeros(len(bearings))
     for ray, bearing in enumerate(bearings):
         cos, sin = math.cos(bearing), math.sin(bearing)
-        for step in range(int(farthest)):
+        for step in range(int(farthest + shadow)):
             column, row = int(x + step * cos), int(y + step * sin)
-            if not (0 <= column < cells.shape[1] and 0 <= row < cells.shape[0]):
-                break
-            if cells[row, column] == BLOCKED:
+            is_inside = 0 <= column < cells.shape[1] and 0 <= row < cells.shape[0]
+            value = cells[row, column] if is_inside else UNKNOWN
+            if value == BLOCKED and step < ranges[ray]:
                 ranges[ray] = step
-                break
-    return ranges
+            elif value == UNKNOWN and ranges[ray] < step <= ranges[ray] + shadow:
+                unseen[ray] += 1
+    return ranges, unseen
 
 
-def blind_corners(grid: Grid, pose: Pose2, half_view_rad: float) -> Floats:
-    """Return those in view of `pose`. It and they are in the frame of the grid."""
-    side_m, bearings = grid.resolution_m, pose.yaw + np.linspace(-math.pi / 2, math.pi / 2, _RAYS)
-    ranges_m = side_m * _ranges(grid.cells, pose.x / side_m, pose.y / side_m, bearings, _RANGE_M / side_m)
+def blind_corners(grid: Grid, pose: Pose2) -> Floats:
+    """Return those that hide ground which nobody has seen. They and `pose` are in the frame of the grid."""
+    side_m = grid.resolution_m
+    bearings = pose.yaw + np.linspace(-HALF_FAN_RAD, HALF_FAN_RAD, RAYS)
+    ranges, unseen = _cast(grid.cells, pose.x / side_m, pose.y / side_m, bearings, RANGE_M / side_m, SHADOW_M / side_m)
+    ranges_m = ranges * side_m
+    hides = unseen * side_m >= HIDING_M
     ends_m = pose.xy + ranges_m[:, None] * np.column_stack([np.cos(bearings), np.sin(bearings)])
-    firsts = [0, *(np.flatnonzero(np.abs(np.diff(ranges_m)) > _DEPTH_M) + 1).tolist()]
+
     corners = []
-    for first, last in zip(firsts, [*np.subtract(firsts[1:], 1), _RAYS - 1], strict=True):
-        if math.dist(ends_m[first], ends_m[last]) > _WIDTH_M:
-            edges = (first, max(first - 1, 0)), (last, min(last + 1, _RAYS - 1))
-            corners += [edge for edge, beside in edges if ranges_m[edge] < ranges_m[beside]]
-    return ends_m[[edge for edge in corners if abs(bearings[edge] - pose.yaw) < half_view_rad]]
+    steps = np.flatnonzero(np.abs(np.diff(ranges_m)) > DEPTH_M) + 1
+    for face in np.split(np.arange(RAYS), steps):
+        first, last = face[0], face[-1]
+        if math.dist(ends_m[first], ends_m[last]) <= WIDTH_M:
+            continue
+        if first > 0 and ranges_m[first] < ranges_m[first - 1] and hides[face[:SHADOW_RAYS]].any():
+            corners.append(first)
+        if last < RAYS - 1 and ranges_m[last] < ranges_m[last + 1] and hides[face[-SHADOW_RAYS:]].any():
+            corners.append(last)
+    return ends_m[corners]
 
 
-def corner_speed_mps(corners_m: Floats, path: Floats, slow_mps: float, accel_mps2: float) -> float:
-    """Return the speed at the start of an evenly spaced path from which each corner is reached at `slow_mps`."""
+def corner_speed_mps(corners_m: Floats, path: Floats, pose: Pose2, body: Body) -> float:
+    """Return the speed from which the robot would stand before someone who steps out at any corner came too close.
+
+    It may stop short of where they would cross its evenly spaced path, or before they could get there.
+    """
+    corners_m = corners_m[pose.to_local(corners_m)[:, 0] > -PASSED_M]
+    if not len(corners_m):
+        return math.inf
+    _, right_m, front_m, left_m = body.polygon.bounds
+    reaction_s = REACTION_S + body.command_delay_s
+    brake_mps2 = body.max_accel_mps2
     apart_m = np.linalg.norm(corners_m[:, None] - path, axis=2)
-    along_m = apart_m.argmin(1)[apart_m.min(1) < _ASIDE_M] * PATH_SPACING_M
-    return math.sqrt(slow_mps**2 + 2 * accel_mps2 * max(along_m.min(initial=math.inf) - _LEAD_M, 0))
+
+    room_m = np.maximum(apart_m.argmin(axis=1) * PATH_SPACING_M - front_m - GAP_M, 0)
+    short_mps = brake_mps2 * (np.sqrt(reaction_s**2 + 2 * room_m / brake_mps2) - reaction_s)
+    walk_s = (apart_m.min(axis=1) - max(left_m, -right_m) - GAP_M) / BRISK_MPS
+    in_time_mps = brake_mps2 * (walk_s - reaction_s)
+    return float(np.maximum(short_mps, in_time_mps).min())

@@ -1,7 +1,7 @@
 """Simulates and scores sequences of controls. Positions are in the frame of the local grid.
 
 A control is a cruising speed, a sideways offset from the path, and a steering angle to add to that of pure pursuit.
-So every sample follows the path, and the samples are spent on how.
+So every sample follows the path, and the samples are spent on how. Rewards are in metres of progress along the path.
 """
 
 import math
@@ -12,21 +12,39 @@ from numba import njit
 
 from weed_core.geometry import Floats
 from weed_core.robot import STEERING_BASE_M, STEERING_MIN_SPEED_MPS
+from weed_nav.control.crowd import HURRY_X, HURRY_Y, RADIUS, UNSEEN_S, VX, VY, X, Y
 from weed_nav.routing.footprint import Clearance, footprint_clearance, kernel
 
 STEP_S = 0.1
 STEPS = 30
-UNSAFE = -1e9
 KNOT_STEPS = np.array([0, 5, 10, 17, STEPS - 1])
-# Rewards are in metres of progress along the path.
-_DISCOUNT = 0.96
-_TIGHT_M, _TIGHT_COST = 0.3, 0.7
-_OFF_PATH_COST = 0.2
-_DEAD_END_COST = 0.3
-_PERSON_COST, _PERSON_COST_STANDING = 10.0, 0.1
+CRUISE, OFFSET, STEERING = range(3)  # The parts of a control.
+TRACE_X, TRACE_Y, TRACE_SPEED, TRACE_CURVATURE = range(4)
+UNSAFE = -1e9
+FAR_M = 1e3
+NO_TIGHTER_M = 1e-3  # From a tight spot, any move that is no tighter is allowed.
+
+LOOKAHEAD_M = 0.3
+LOOKAHEAD_S = 0.45
+TIGHT_SPEED_MPS = 0.35  # With no clearance at all,
+TIGHT_SPEED_PER_S = 8.0  # and what each metre of it adds.
+MOST_FINAL_BRAKE_MPS2 = 2.0
+SPEEDING_TURN_SHARE = 0.7  # A change of speed on an arc may use this much of the angular acceleration.
+LEAST_PART_M = 0.1
+MOST_PARTS = 8
+
+DISCOUNT = 0.96
+TIGHT_M = 0.3
+TIGHT_COST = 0.7
+OFF_PATH_COST = 0.2
+MOST_OFF_PATH_M = 1.0
+DEAD_END_COST = 0.3
+PERSON_COST = 10.0
+PERSON_COST_STANDING = 0.1
 # The gap to a predicted person grows with the time ahead, and by a share of the distance that they will have walked.
-_PERSON_DOUBT_MPS, _PERSON_DOUBT_SHARE = 0.05, 0.12
-_HURRY_DOUBT_SHARE = 0.2  # Someone who sets off unseen need not take the shortest way to our path.
+PERSON_DOUBT_MPS = 0.05
+PERSON_DOUBT_SHARE = 0.12
+HURRY_DOUBT_SHARE = 0.2  # Someone who sets off unseen need not take the shortest way to our path.
 
 
 class Limits(NamedTuple):
@@ -45,10 +63,7 @@ class Limits(NamedTuple):
 
 
 class Surroundings(NamedTuple):
-    """`path` is evenly spaced, and only wheels must avoid `crops`.
-
-    `people` has rows of x, y, vx, vy, radius, the time unseen, and the velocity that they might add unseen.
-    """
+    """`path` is evenly spaced, only wheels must avoid `crops`, and `people` is the crowd's table."""
 
     obstacles: Clearance
     unseen: Clearance
@@ -57,42 +72,22 @@ class Surroundings(NamedTuple):
     path: Floats
 
 
+class Place(NamedTuple):
+    """A pose, with its heading as a direction."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+
+
 @kernel
 def clearances(world: Surroundings, x: float, y: float, cos: float, sin: float) -> tuple[float, float, float]:
     """Return the distances to an obstacle, to unseen ground, and from the wheels to a crop."""
-    crops_m = footprint_clearance(world.crops, x, y, cos, sin, 0.0) if len(world.crops.outline_m) else 1e3
+    obstacle_m = footprint_clearance(world.obstacles, x, y, cos, sin, TIGHT_M)
     unseen_m = footprint_clearance(world.unseen, x, y, cos, sin, 0.0)
-    return footprint_clearance(world.obstacles, x, y, cos, sin, _TIGHT_M), unseen_m, crops_m
-
-
-@kernel
-def lookahead_m(speed: float) -> float:
-    return 0.3 + 0.45 * speed
-
-
-@kernel
-def _locate(path: Floats, spacing: float, index: int, x: float, y: float) -> tuple[int, float, float]:
-    """Move `index` on to the path segment beside a point. Return it, and the distances along and from the path."""
-    while True:
-        dx, dy = path[index + 1, 0] - path[index, 0], path[index + 1, 1] - path[index, 1]
-        along = ((x - path[index, 0]) * dx + (y - path[index, 1]) * dy) / spacing
-        if along < spacing or index == len(path) - 2:
-            aside = ((y - path[index, 1]) * dx - (x - path[index, 0]) * dy) / spacing
-            return index, index * spacing + min(along, spacing), abs(aside)
-        index += 1
-
-
-@kernel
-def _pursue(
-    path: Floats, spacing: float, index: int, offset_m: float, x: float, y: float, cos: float, sin: float, speed: float
-) -> float:
-    """Return the curvature towards a point ahead on the path, moved left by `offset_m`."""
-    ahead = min(index + 1 + int(lookahead_m(speed) / spacing), len(path) - 1)
-    shift = offset_m * min(1.0, (len(path) - 1 - ahead) * spacing) / spacing  # Every offset ends at the goal.
-    dx = path[ahead, 0] - (path[ahead, 1] - path[ahead - 1, 1]) * shift - x
-    dy = path[ahead, 1] + (path[ahead, 0] - path[ahead - 1, 0]) * shift - y
-    left, squared = dy * cos - dx * sin, max(dx * dx + dy * dy, 1e-4)
-    return 2 * left / squared if dx * cos + dy * sin > 0 else math.copysign(2 / math.sqrt(squared), left)
+    crop_m = footprint_clearance(world.crops, x, y, cos, sin, 0.0) if len(world.crops.outline_m) else FAR_M
+    return obstacle_m, unseen_m, crop_m
 
 
 @kernel
@@ -101,46 +96,115 @@ def _clamp(value: float, limit: float) -> float:
 
 
 @kernel
-def _respond(
-    limits: Limits, speed: float, curvature: float, wanted_speed: float, wanted: float, step_s: float
-) -> tuple[float, float]:
-    """Move speed and curvature towards what is wanted, as far as the limits allow in one step."""
-    turn, turn_step, bend = speed * curvature, limits.turn_accel_radps2 * step_s, max(abs(curvature), 1e-9)
-    wanted = _clamp(wanted, limits.curvature_per_m)
-    wanted_speed = min(wanted_speed, limits.turn_radps / max(bend, abs(wanted)))
-    # A change of speed on an arc uses up part of the angular acceleration; steering gets the rest.
-    speed += _clamp(wanted_speed - speed, min(limits.accel_mps2 * step_s, 0.7 * turn_step / bend))
-    if speed < 1e-6:
-        return 0.0, curvature
-    if speed > STEERING_MIN_SPEED_MPS:
-        # The steering angle's slope is least at the larger curvature, so using the smaller keeps within the rate.
-        least = 0.0 if wanted * curvature < 0 else min(abs(wanted), abs(curvature))
-        room = limits.steering_radps * step_s * (1 + (STEERING_BASE_M * least) ** 2) / STEERING_BASE_M
-        wanted = curvature + _clamp(wanted - curvature, room)
-    return speed, (turn + _clamp(_clamp(speed * wanted, limits.turn_radps) - turn, turn_step)) / speed
+def _seen_from(place: Place, dx: float, dy: float) -> tuple[float, float]:
+    """Return how far ahead and to the left an offset reaches."""
+    return dx * place.cos + dy * place.sin, dy * place.cos - dx * place.sin
 
 
 @kernel
-def _intrusion(
-    people: Floats, hidden_s: Floats, limits: Limits, x: float, y: float, cos: float, sin: float, time_s: float
-) -> float:
+def _along_arc(place: Place, length_m: float, curvature: float) -> Place:
+    """Turn half way, drive straight, and turn the rest. A rational function stands in for the sine, which is slow."""
+    half_rad = length_m * curvature / 2
+    half_cos = (1 - half_rad * half_rad / 4) / (1 + half_rad * half_rad / 4)
+    half_sin = half_rad / (1 + half_rad * half_rad / 4)
+    cos = place.cos * half_cos - place.sin * half_sin
+    sin = place.sin * half_cos + place.cos * half_sin
+    x = place.x + length_m * cos
+    y = place.y + length_m * sin
+    return Place(x, y, cos * half_cos - sin * half_sin, sin * half_cos + cos * half_sin)
+
+
+@kernel
+def _locate(path: Floats, spacing_m: float, index: int, place: Place) -> tuple[int, float, float]:
+    """Move `index` on to the path segment beside a place. Return it, and the distances along and from the path."""
+    while True:
+        cos = (path[index + 1, 0] - path[index, 0]) / spacing_m
+        sin = (path[index + 1, 1] - path[index, 1]) / spacing_m
+        segment = Place(path[index, 0], path[index, 1], cos, sin)
+        along_m, aside_m = _seen_from(segment, place.x - segment.x, place.y - segment.y)
+        if along_m < spacing_m or index == len(path) - 2:
+            return index, index * spacing_m + min(along_m, spacing_m), abs(aside_m)
+        index += 1
+
+
+@kernel
+def _pursue(path: Floats, spacing_m: float, index: int, offset_m: float, place: Place, speed_mps: float) -> float:
+    """Return the curvature towards a point ahead on the path, moved left by `offset_m`."""
+    last = len(path) - 1
+    target = min(index + 1 + int((LOOKAHEAD_M + LOOKAHEAD_S * speed_mps) / spacing_m), last)
+    shift = offset_m * min(1.0, (last - target) * spacing_m) / spacing_m  # Every offset ends at the goal.
+    dx = path[target, 0] - (path[target, 1] - path[target - 1, 1]) * shift - place.x
+    dy = path[target, 1] + (path[target, 0] - path[target - 1, 0]) * shift - place.y
+    ahead_m, left_m = _seen_from(place, dx, dy)
+    squared_m2 = max(dx * dx + dy * dy, 1e-4)
+    return 2 * left_m / squared_m2 if ahead_m > 0 else math.copysign(2 / math.sqrt(squared_m2), left_m)
+
+
+@kernel
+def _respond(
+    limits: Limits, speed_mps: float, curvature: float, wanted_mps: float, wanted_curvature: float, step_s: float
+) -> tuple[float, float]:
+    """Move speed and curvature towards what is wanted, as far as the limits allow in one step."""
+    turn_radps = speed_mps * curvature
+    turn_step_radps = limits.turn_accel_radps2 * step_s
+    bend = max(abs(curvature), 1e-9)
+    wanted_curvature = _clamp(wanted_curvature, limits.curvature_per_m)
+    wanted_mps = min(wanted_mps, limits.turn_radps / max(bend, abs(wanted_curvature)))
+    speed_step_mps = min(limits.accel_mps2 * step_s, SPEEDING_TURN_SHARE * turn_step_radps / bend)
+    speed_mps += _clamp(wanted_mps - speed_mps, speed_step_mps)
+    if speed_mps < 1e-6:
+        return 0.0, curvature
+    if speed_mps > STEERING_MIN_SPEED_MPS:
+        # The steering angle's slope is least at the larger curvature, so using the smaller keeps within the rate.
+        least = 0.0 if wanted_curvature * curvature < 0 else min(abs(wanted_curvature), abs(curvature))
+        room = limits.steering_radps * step_s * (1 + (STEERING_BASE_M * least) ** 2) / STEERING_BASE_M
+        wanted_curvature = curvature + _clamp(wanted_curvature - curvature, room)
+    wanted_radps = _clamp(speed_mps * wanted_curvature, limits.turn_radps)
+    return speed_mps, (turn_radps + _clamp(wanted_radps - turn_radps, turn_step_radps)) / speed_mps
+
+
+@kernel
+def _intrusion(people: Floats, hidden_s: Floats, limits: Limits, place: Place, time_s: float) -> float:
     """Also count up, in `hidden_s`, how long each person has been out of view. They may have hurried all that time."""
-    rear, right, front, left = limits.box_m
-    total = 0.0
+    rear_m, right_m, front_m, left_m = limits.box_m
+    total_m2 = 0.0
     for index in range(len(people)):
-        dx, dy = people[index, 0] + people[index, 2] * time_s - x, people[index, 1] + people[index, 3] * time_s - y
-        in_view = abs(cos * dy - sin * dx) < limits.view_slope * (cos * dx + sin * dy)
-        hidden_s[index] = 0.0 if in_view and not people[index, 5] else hidden_s[index] + STEP_S
-        hurry_x, hurry_y = people[index, 6], people[index, 7]
-        nearest_s = max(0.0, min(hidden_s[index], -(dx * hurry_x + dy * hurry_y) / (hurry_x**2 + hurry_y**2 + 1e-9)))
-        dx, dy = dx + hurry_x * nearest_s, dy + hurry_y * nearest_s
-        ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
-        squared = max(rear - ahead, ahead - front, 0.0) ** 2 + max(right - aside, aside - left, 0.0) ** 2
-        doubt_mps = _PERSON_DOUBT_MPS + _PERSON_DOUBT_SHARE * math.sqrt(people[index, 2] ** 2 + people[index, 3] ** 2)
-        astray_m = _HURRY_DOUBT_SHARE * nearest_s * math.sqrt(hurry_x**2 + hurry_y**2)
-        gap_m = limits.person_gap_m + doubt_mps * time_s + astray_m
-        total += max(gap_m + people[index, 4] - math.sqrt(squared), 0.0) ** 2
-    return total
+        dx = people[index, X] + people[index, VX] * time_s - place.x
+        dy = people[index, Y] + people[index, VY] * time_s - place.y
+        ahead_m, aside_m = _seen_from(place, dx, dy)
+        is_in_view = abs(aside_m) < limits.view_slope * ahead_m and not people[index, UNSEEN_S]
+        hidden_s[index] = 0.0 if is_in_view else hidden_s[index] + STEP_S
+
+        hurry_x = people[index, HURRY_X]
+        hurry_y = people[index, HURRY_Y]
+        nearest_s = -(dx * hurry_x + dy * hurry_y) / (hurry_x**2 + hurry_y**2 + 1e-9)
+        hurried_s = max(0.0, min(hidden_s[index], nearest_s))
+        ahead_m, aside_m = _seen_from(place, dx + hurry_x * hurried_s, dy + hurry_y * hurried_s)
+        beyond_end_m = max(rear_m - ahead_m, ahead_m - front_m, 0.0)
+        beyond_side_m = max(right_m - aside_m, aside_m - left_m, 0.0)
+        gap_m = math.sqrt(beyond_end_m**2 + beyond_side_m**2) - people[index, RADIUS]
+
+        doubt_mps = PERSON_DOUBT_MPS + PERSON_DOUBT_SHARE * math.sqrt(people[index, VX] ** 2 + people[index, VY] ** 2)
+        astray_m = HURRY_DOUBT_SHARE * hurried_s * math.sqrt(hurry_x**2 + hurry_y**2)
+        total_m2 += max(limits.person_gap_m + doubt_mps * time_s + astray_m - gap_m, 0.0) ** 2
+    return total_m2
+
+
+@kernel
+def _control_at(knots: Floats, knot: int, step: int, part: int) -> float:
+    share = (step - KNOT_STEPS[knot]) / (KNOT_STEPS[knot + 1] - KNOT_STEPS[knot])
+    return float(knots[knot, part] + share * (knots[knot + 1, part] - knots[knot, part]))
+
+
+@kernel
+def _wait_out(world: Surroundings, limits: Limits, place: Place, step: int, trace: Floats, hidden_s: Floats) -> float:
+    """The robot stands from this step on. Return what the people round it cost."""
+    cost = 0.0
+    for later in range(step, STEPS):
+        trace[later, TRACE_X] = trace[step - 1, TRACE_X]
+        trace[later, TRACE_Y] = trace[step - 1, TRACE_Y]
+        cost += PERSON_COST_STANDING * _intrusion(world.people, hidden_s, limits, place, later * STEP_S)
+    return cost
 
 
 @kernel
@@ -153,62 +217,61 @@ def _roll_out(
     trace: Floats,
     hidden_s: Floats,
 ) -> float:
-    x, y, speed, curvature = state[0], state[1], state[3], state[4]
-    cos, sin = math.cos(state[2]), math.sin(state[2])
-    clearance, unseen, crops = clearances(world, x, y, cos, sin)
-    # From a tight spot, any move that is no tighter is allowed.
-    margin, least_unseen, least_crops = (
-        min(limits.margin_m, clearance - 1e-3),
-        min(0.0, unseen - 1e-3),
-        min(0.0, crops - 1e-3),
-    )
+    place = Place(state[0], state[1], math.cos(state[2]), math.sin(state[2]))
+    speed_mps = state[3]
+    curvature = state[4]
+    obstacle_m, unseen_m, crop_m = clearances(world, place.x, place.y, place.cos, place.sin)
+    least_obstacle_m = min(limits.margin_m, obstacle_m - NO_TIGHTER_M)
+    least_unseen_m = min(0.0, unseen_m - NO_TIGHTER_M)
+    least_crop_m = min(0.0, crop_m - NO_TIGHTER_M)
+
     path = world.path
-    spacing = max(math.hypot(path[1, 0] - path[0, 0], path[1, 1] - path[0, 1]), 1e-9)
-    length = (len(path) - 1) * spacing
-    index, progress, _ = _locate(path, spacing, 0, x, y)
-    reward, driven, weight, knot = 0.0, 0.0, 1.0, 0
+    spacing_m = max(math.hypot(path[1, 0] - path[0, 0], path[1, 1] - path[0, 1]), 1e-9)
+    length_m = (len(path) - 1) * spacing_m
+    index, progress_m, _ = _locate(path, spacing_m, 0, place)
+    reward = 0.0
+    driven_m = 0.0
+    weight = 1.0
+    knot = 0
     for step in range(STEPS):
-        knot += step > KNOT_STEPS[knot + 1]
-        share = (step - KNOT_STEPS[knot]) / (KNOT_STEPS[knot + 1] - KNOT_STEPS[knot])
-        cruise = knots[knot, 0] + share * (knots[knot + 1, 0] - knots[knot, 0])
-        offset_m = knots[knot, 1] + share * (knots[knot + 1, 1] - knots[knot, 1])
-        extra = (knots[knot, 2] + share * (knots[knot + 1, 2] - knots[knot, 2])) / STEERING_BASE_M
-        wanted = _pursue(path, spacing, index, offset_m, x, y, cos, sin, speed) + extra
-        to_end = math.sqrt(min(limits.accel_mps2, 2.0) * max(length - progress, 0.0))
-        wanted_speed = min(cruise, 0.35 + 8 * max(clearance, 0.0), to_end)
-        speed, curvature = _respond(limits, speed, curvature, wanted_speed, wanted, STEP_S if step else first_step_s)
-        distance = speed * STEP_S
+        if step > KNOT_STEPS[knot + 1]:
+            knot += 1
+        wanted_curvature = _pursue(path, spacing_m, index, _control_at(knots, knot, step, OFFSET), place, speed_mps)
+        wanted_curvature += _control_at(knots, knot, step, STEERING) / STEERING_BASE_M
+        ending_mps = math.sqrt(min(limits.accel_mps2, MOST_FINAL_BRAKE_MPS2) * max(length_m - progress_m, 0.0))
+        tight_mps = TIGHT_SPEED_MPS + TIGHT_SPEED_PER_S * max(obstacle_m, 0.0)
+        wanted_mps = min(_control_at(knots, knot, step, CRUISE), tight_mps, ending_mps)
+        step_s = STEP_S if step else first_step_s
+        speed_mps, curvature = _respond(limits, speed_mps, curvature, wanted_mps, wanted_curvature, step_s)
+
         # In parts, where a whole step could carry the outline over something thin.
-        parts = 1 + int(min(distance / max(2 * min(clearance, unseen + 0.1), 0.1), 8))
-        half = distance * curvature / parts / 2
-        half_cos, half_sin = (1 - half * half / 4) / (1 + half * half / 4), half / (1 + half * half / 4)
-        for _ in range(parts * (speed > 0)):
-            cos, sin = cos * half_cos - sin * half_sin, sin * half_cos + cos * half_sin
-            x, y = x + distance / parts * cos, y + distance / parts * sin
-            cos, sin = cos * half_cos - sin * half_sin, sin * half_cos + cos * half_sin
-            clearance, unseen, crops = clearances(world, x, y, cos, sin)
-            if clearance < margin or unseen < least_unseen or crops < least_crops:
-                first_speed = trace[0, 2] if step else speed
-                if driven < first_speed * (STEP_S + first_speed / (2 * limits.accel_mps2)):
+        step_m = speed_mps * STEP_S
+        part_m = max(2 * min(obstacle_m, unseen_m + LEAST_PART_M), LEAST_PART_M)
+        parts = 1 + int(min(step_m / part_m, MOST_PARTS)) if speed_mps > 0 else 0
+        for _ in range(parts):
+            place = _along_arc(place, step_m / parts, curvature)
+            obstacle_m, unseen_m, crop_m = clearances(world, place.x, place.y, place.cos, place.sin)
+            if obstacle_m < least_obstacle_m or unseen_m < least_unseen_m or crop_m < least_crop_m:
+                first_mps = trace[0, TRACE_SPEED] if step else speed_mps
+                if driven_m < first_mps * (STEP_S + first_mps / (2 * limits.accel_mps2)):
                     return UNSAFE
-                for later in range(step, STEPS):
-                    trace[later, 0], trace[later, 1] = trace[step - 1, 0], trace[step - 1, 1]
-                    waiting = _PERSON_COST_STANDING * _intrusion(
-                        world.people, hidden_s, limits, x, y, cos, sin, later * STEP_S
-                    )
-                    reward -= weight * waiting
-                return reward - weight * _DEAD_END_COST * speed * (clearance < margin)
-        trace[step, 0], trace[step, 1], trace[step, 2], trace[step, 3] = x, y, speed, curvature
-        driven, before = driven + distance, progress
-        index, progress, aside = _locate(path, spacing, index, x, y)
-        tightness = max(1 - clearance / _TIGHT_M, 0.0) ** 2
-        people_cost = _PERSON_COST if speed > 0 else _PERSON_COST_STANDING
-        reward += weight * (
-            limits.eagerness * min(progress - before, distance)  # The inside of a bend is no short cut.
-            - distance * (_TIGHT_COST * tightness + _OFF_PATH_COST * min(aside, 1.0))
-            - people_cost * _intrusion(world.people, hidden_s, limits, x, y, cos, sin, (step + 1) * STEP_S)
-        )
-        weight *= _DISCOUNT
+                dead_end = DEAD_END_COST * speed_mps if obstacle_m < least_obstacle_m else 0.0
+                return reward - weight * (dead_end + _wait_out(world, limits, place, step, trace, hidden_s))
+        trace[step, TRACE_X] = place.x
+        trace[step, TRACE_Y] = place.y
+        trace[step, TRACE_SPEED] = speed_mps
+        trace[step, TRACE_CURVATURE] = curvature
+        driven_m += step_m
+
+        before_m = progress_m
+        index, progress_m, aside_m = _locate(path, spacing_m, index, place)
+        gain = limits.eagerness * min(progress_m - before_m, step_m)  # The inside of a bend is no short cut.
+        tightness = max(1 - obstacle_m / TIGHT_M, 0.0) ** 2
+        way_cost = step_m * (TIGHT_COST * tightness + OFF_PATH_COST * min(aside_m, MOST_OFF_PATH_M))
+        people_cost = PERSON_COST if speed_mps > 0 else PERSON_COST_STANDING
+        people_cost *= _intrusion(world.people, hidden_s, limits, place, (step + 1) * STEP_S)
+        reward += weight * (gain - way_cost - people_cost)
+        weight *= DISCOUNT
     return reward
 
 
@@ -221,9 +284,9 @@ def roll_out(
     Return the rewards, which are UNSAFE where the robot could not stop short of a blocked or unseen cell, and each
     step's (x, y, speed, curvature).
     """
-    rewards, traces = np.empty(len(samples)), np.zeros((len(samples), STEPS, 4))
+    rewards = np.empty(len(samples))
+    traces = np.zeros((len(samples), STEPS, 4))
     for index in range(len(samples)):
-        rewards[index] = _roll_out(
-            world, limits, state, first_step_s, samples[index], traces[index], world.people[:, 5].copy()
-        )
+        hidden_s = world.people[:, UNSEEN_S].copy()
+        rewards[index] = _roll_out(world, limits, state, first_step_s, samples[index], traces[index], hidden_s)
     return rewards, traces

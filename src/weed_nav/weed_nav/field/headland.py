@@ -11,6 +11,7 @@ from weed_core.grid import BLOCKED, STRADDLED, Grid
 from weed_core.robot import Body
 
 LEAST_RADIUS_M = 0.25
+ABOUT_TURN_RADIUS_M = 0.45  # Into the very pass that the robot has left.
 EDGE_MARGIN_M = 0.1  # The robot does not drive a turn exactly.
 
 
@@ -26,11 +27,12 @@ def _trace(*arcs: tuple[float, float]) -> Floats:
 def shapes(shift_m: float, body: Body) -> Iterator[Floats]:
     """Yield the poses of ways to end up `shift_m` to the left and facing back, the gentlest first."""
     width_m, side = abs(shift_m), math.copysign(1, shift_m)
-    least_m = max(body.min_turn_radius_m * 1.1, min(LEAST_RADIUS_M, width_m / 2))
+    least_m = max(body.min_turn_radius_m * 1.1, min(LEAST_RADIUS_M, width_m / 2) or ABOUT_TURN_RADIUS_M)
     if least_m > width_m / 2:  # Swing out first, in the shape of a bulb.
         swing_rad = math.acos((width_m + 2 * least_m) / (4 * least_m))
-        out = swing_rad * least_m, -side / least_m
-        yield _trace(out, ((math.pi + 2 * swing_rad) * least_m, side / least_m), out)
+        for way in (side,) if shift_m else (1, -1):
+            out = swing_rad * least_m, -way / least_m
+            yield _trace(out, ((math.pi + 2 * swing_rad) * least_m, way / least_m), out)
         return
     for radius_m in np.linspace(min(width_m / 2, max(least_m, 1.0)), least_m, 3):
         quarter = math.pi / 2 * radius_m, side / radius_m

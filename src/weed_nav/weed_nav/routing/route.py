@@ -25,6 +25,11 @@ _STANDING_MPS = 0.2
 _NO_POINTS = np.empty((0, 2))
 
 
+def points_in(length_m: float) -> int:
+    """Return how many points of a path span that length."""
+    return round(length_m / PATH_SPACING_M)
+
+
 def window(grid: Grid, points_m: Floats, rim_m: float = 0.0) -> Grid:
     """Return the cells that span some points and a rim, unknown where `grid` does not reach."""
     cells, rim = grid.to_cells(points_m), math.ceil(rim_m / grid.resolution_m)
@@ -160,7 +165,7 @@ class Router:
         if self._costs.body.track_m:
             extra[canvas.cells == STRADDLED] = STRADDLED
         for person in people if self.settings.max_swerve_m >= self.settings.person_gap_m else ():
-            if math.hypot(*person.velocity_mps) < _STANDING_MPS:
+            if person.speed_mps < _STANDING_MPS:
                 berth_m = person.radius_m + self.settings.person_gap_m + self._costs.half_width_m + 0.15
                 centre = canvas.to_cells(person.position_m).tolist()
                 cv2.circle(extra, centre, round(berth_m / canvas.resolution_m), BLOCKED - 1, -1)

@@ -40,9 +40,7 @@ def presses_on(grid: Grid, value: int, footprint: shapely.Polygon, now: Pose2, l
     reach_cells = int(reach_m / grid.resolution_m) + 2
     low, high = (np.maximum(grid.to_cells(now.xy) + side * reach_cells, 0) for side in (-1, 1))
     cells = np.argwhere(grid.cells[low[1] : high[1], low[0] : high[0]] == value)[:, ::-1] + low
-    depths_now_m, depths_later_m = (
-        _depths_m(footprint, pose.to_local(grid.to_world(cells))) for pose in (now, later)
-    )
+    depths_now_m, depths_later_m = (_depths_m(footprint, pose.to_local(grid.to_world(cells))) for pose in (now, later))
     touching = depths_now_m > -grid.resolution_m / np.sqrt(2)
     return bool((depths_later_m[touching] > depths_now_m[touching] + DEEPER_M).any())
 

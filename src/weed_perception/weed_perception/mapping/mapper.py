@@ -69,6 +69,7 @@ class Scene:
     view_m: Floats = field(default_factory=lambda: np.empty((0, 2)))
     crops: Grid | None = None
     rows: Rows | None = None
+    rows_px: list[Floats] = field(default_factory=list)  # The same, in the mask.
     mode: Mode | None = None  # None for a model that knows no plants.
 
 
@@ -220,17 +221,14 @@ class Mapper:
         )
 
     def _with_plants(self, scene: Scene, guarded: Guarded, pose: Pose2) -> Scene:
-        scene = replace(scene, rows=guarded.rows, mode=guarded.mode)
+        rows_px = self._row_view.in_image(guarded.rows, pose) if guarded.rows else []
+        scene = replace(scene, rows=guarded.rows, rows_px=rows_px, mode=guarded.mode)
         if not self.settings.plants:
             return scene
         plants = self._finder.find(guarded.for_spray, pose)
         if guarded.mode is Mode.NOTHING:
             plants = [replace(plant, withheld=True) for plant in plants]
         return replace(scene, plants=plants, view_m=pose.apply(self._finder.view_m))
-
-    def rows_in_image(self, scene: Scene, pose: Pose2) -> list[Floats]:
-        """Return the pixels of the rows of the last frame's scene."""
-        return self._row_view.in_image(scene.rows, pose) if scene.rows else []
 
     def _predict(self, camera: CameraLayer, projector: GroundProjector, beyond: Pixels, pose: Pose2) -> None:
         if self._beyond is None:

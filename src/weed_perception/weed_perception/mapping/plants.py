@@ -52,9 +52,7 @@ class PlantFinder:
             centre_m, radius_m = cv2.minEnclosingCircle(points_m.astype(np.float32))
             at_edge = min(left, top) == 0 or left + width == blobs.shape[1] or top + height == len(blobs)
             if radius_m > PATCH_RADIUS_M:
-                found += [
-                    (pose.to_local(at), PATCH_CELL_M / math.sqrt(2)) for at in _squares(pose.apply(points_m))
-                ]
+                found += [(pose.to_local(at), PATCH_CELL_M / math.sqrt(2)) for at in _squares(pose.apply(points_m))]
             elif not at_edge and looked_up[box][own].all():
                 found.append((np.array(centre_m), radius_m + RESOLUTION_M / 2))
         return [

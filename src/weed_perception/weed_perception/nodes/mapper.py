@@ -77,7 +77,7 @@ class MapperNode(StageNode[MapperSettings]):
                 if scene.mode:
                     self.note("mode", scene.mode.value)
                     self.note("mode_meaning", scene.mode.meaning)
-                    self.rows.publish(messages.rows_to_message(scene.rows, scene.mode, header))
+                    self.rows.publish(messages.rows_to_message(scene.rows, scene.rows_px, scene.mode, header))
                 if self.settings.mapping.plants and scene.crops:
                     self.crops.publish(messages.grid_to_message(scene.crops, header))
                     self.plants.publish(messages.plants_to_message(scene.plants, scene.view_m, header))

@@ -11,7 +11,7 @@ import numpy as np
 from weed_core.geometry import Floats, rigid
 from weed_core.images import Pixels
 from weed_sim.gazebo import bindings
-from weed_sim.scenario import FRAME_PERIOD_S, PHYSICS_STEP_S
+from weed_sim.timing import Timing
 
 Boolean: Any = bindings.messages("boolean").Boolean
 Light: Any = bindings.messages("light").Light
@@ -53,7 +53,8 @@ def sunlight(sun: Mapping[str, list[float]]) -> Any:
 class Gazebo:
     """A client of the running world. Messages of every subscribed topic arrive in `inbox` as (topic, message)."""
 
-    def __init__(self) -> None:
+    def __init__(self, timing: Timing) -> None:
+        self._timing = timing
         self.node = Node()
         self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._frames, self._stepped_wall_s, self._warm = 0, 0.0, False
@@ -96,11 +97,12 @@ class Gazebo:
     @property
     def frame_s(self) -> float:
         """The stamp of the frame that the last step leads to."""
-        return self._frames * FRAME_PERIOD_S
+        return self._frames * self._timing.frame_s
 
     def has_frame(self, newest: Mapping[str, Any], topics: Collection[str]) -> bool:
         """Say whether the `newest` message of each of `topics` is from the end of the last step."""
-        done = all(topic in newest and stamp_s(newest[topic]) > self.frame_s - PHYSICS_STEP_S / 2 for topic in topics)
+        due_s = self.frame_s - self._timing.step_s / 2
+        done = all(topic in newest and stamp_s(newest[topic]) > due_s for topic in topics)
         self._warm |= done
         # A sensor may send its first messages before we are connected to it.
         if not self._warm and time.monotonic() - self._stepped_wall_s > _FIRST_FRAME_RETRY_S:

@@ -73,7 +73,9 @@ def _scan(message: Any, frame: str | None) -> LaserScan:
 
 def converters(camera: Camera, seed: int) -> dict[str, tuple[Any, Any, Callable[[Any, str | None], Any]]]:
     """Return the Gazebo type, the ROS type and the conversion for each Gazebo type name."""
-    optics, lens, tilt_error = Optics(camera, seed), camera.lens(), Wander(seed, [TILT_SPREAD_RAD] * 2)
+    optics = Optics(camera, seed)
+    lens = camera.lens()
+    tilt_error = Wander(seed, [TILT_SPREAD_RAD] * 2, camera.timing.frame_s)
 
     def image(message: Any, frame: str | None) -> Image:
         return messages.image_to_message(optics.picture(gazebo.pixels(message)), header(message, frame))

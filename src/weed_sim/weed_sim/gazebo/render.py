@@ -26,7 +26,7 @@ from weed_sim.scenario import FIRST_RENDER_SEED, Scenario
 from weed_sim.world import make_layout
 from weed_sim.world.ground import TEXTURE_M
 from weed_sim.world.halls import HALL_HALF_M
-from weed_sim.world.layout import ROW_SPACING_M, Layout
+from weed_sim.world.layout import Layout
 from weed_sim.world.sdf import label_table, random_sun, write_world
 
 Image: Any = bindings.messages("image").Image
@@ -50,6 +50,7 @@ def render(scenario: Scenario, frames: int, weedier: float, out: Path, overwrite
         weeds_per_m2 = scenario.weeds_per_m2 * np.random.default_rng(seed).uniform(1, weedier)
         varied = scenario.model_copy(
             update={"seed": seed, "people": PEOPLE * (scenario.layout != "barn"), "weeds_per_m2": weeds_per_m2}
+            | {"score_masks": True, "people_from_cover": False}
         )
         for index, (rgb, label) in enumerate(_frames(varied, len(numbers))):
             writer.add(f"{numbers[index]:06d}", rgb, label, held_out=world % 10 == 1)
@@ -61,7 +62,7 @@ def studio(world: Path, scenario: Scenario) -> Iterator[Callable[..., tuple[Pixe
     """Serve a world that has no robot. The function places models by name, and returns a picture and its labels."""
     os.environ.update(private_transport())  # The client reads its partition from our own environment.
     server = processes.start(server_command(world, scenario.seed), world.with_name("gazebo.log"), {})
-    client, optics = gazebo.Gazebo(), Optics(scenario.camera, scenario.seed)
+    client, optics = gazebo.Gazebo(scenario.camera.timing), Optics(scenario.camera, scenario.seed)
 
     def shoot(placed: Mapping[str, Floats], sun: Mapping[str, list[float]]) -> tuple[Pixels, Pixels]:
         poses = [
@@ -115,7 +116,7 @@ def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
             spot = Pose2.at(rng.uniform(-HALL_HALF_M, HALL_HALF_M, 2), rng.uniform(0, math.tau))
         elif rng.random() < 0.75:
             x, y = layout.lane[rng.integers(len(layout.lane))] + rng.normal(0, [0.8, 0.05])
-            spot = Pose2(x, y + ROW_SPACING_M * rng.integers(-1, 2), rng.normal(0, 0.12))
+            spot = Pose2(x, y + layout.row_spacing_m * rng.integers(-1, 2), rng.normal(0, 0.12))
         else:
             spot = Pose2(rng.uniform(-2, layout.goal[0] + 4), rng.uniform(-5, 5), rng.uniform(0, math.tau))
         if layout.classes[0] == "floor" and rng.random() < ALONG_LINE_SHARE:

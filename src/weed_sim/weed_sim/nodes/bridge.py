@@ -23,7 +23,7 @@ from weed_sim import faults
 from weed_sim.gazebo import bindings, conversions
 from weed_sim.gazebo import client as gazebo
 from weed_sim.gazebo.lockstep import Answer
-from weed_sim.scenario import BASE_TIMEOUT_S, FRAME_PERIOD_S, PHYSICS_STEP_S, BridgeSettings
+from weed_sim.scenario import BASE_TIMEOUT_S, BridgeSettings
 
 twist_pb2 = bindings.messages("twist")
 
@@ -37,7 +37,9 @@ class BridgeNode(StageNode[BridgeSettings]):
     def __init__(self) -> None:
         super().__init__("bridge", BridgeSettings)
         settings, scenario = self.settings, self.settings.scenario
-        self.gazebo, self.faults = gazebo.Gazebo(), faults.Faults(scenario.fault)
+        self.timing = scenario.camera.timing
+        self.gazebo = gazebo.Gazebo(self.timing)
+        self.faults = faults.Faults(scenario.fault)
         self.now_sim_s, self.ticked_wall_s, self.started = 0.0, time.monotonic(), False
         self.awaited, self.ready_wall_s = (
             set(settings.nodes),
@@ -120,10 +122,14 @@ class BridgeNode(StageNode[BridgeSettings]):
 
     def step_if_ready(self) -> None:
         rendered, stamp_s = self.gazebo.has_frame(self.held, self.routes), self.gazebo.frame_s
-        asked_s = stamp_s - FRAME_PERIOD_S - faults.LATE_S * self.faults.is_on("late-tf")
+        asked_s = stamp_s - self.timing.frame_s - faults.LATE_S * self.faults.is_on("late-tf")
         due = [
             (self.referee, stamp_s),
-            *((answer, asked_s) for answer in (self.robot, self.valves) if answer and asked_s > 0.05),
+            *(
+                (answer, asked_s)
+                for answer in (self.robot, self.valves)
+                if answer and asked_s > self.timing.frame_s / 2
+            ),
         ]
         if rendered and all([answer.settled(due_s, time.monotonic()) for answer, due_s in due]):  # noqa: C419  All wait at once.
             for topic in self.routes:
@@ -134,7 +140,7 @@ class BridgeNode(StageNode[BridgeSettings]):
         stamp_s = gazebo.stamp_s(message)
         if stamp_s > self.now_sim_s:
             self.faults.active = stamp_s > self.fault_s - 1e-6
-            if round(stamp_s / PHYSICS_STEP_S) % round(FRAME_PERIOD_S / PHYSICS_STEP_S) == 0:
+            if self.timing.is_frame(stamp_s):
                 self.drive(stamp_s)
             self.now_sim_s, self.ticked_wall_s = stamp_s, time.monotonic()
             self.clock.publish(Clock(clock=messages.header(stamp_s + self.faults.clock_offset_s).stamp))
@@ -153,7 +159,7 @@ class BridgeNode(StageNode[BridgeSettings]):
 
     def drive(self, now_s: float) -> None:
         """Like a real base, stop when commands stop coming."""
-        command = self.command if now_s - self.command_s < BASE_TIMEOUT_S - PHYSICS_STEP_S / 2 else Twist()
+        command = self.command if now_s - self.command_s < BASE_TIMEOUT_S - self.timing.step_s / 2 else Twist()
         sec, nsec = divmod(round(min(now_s, self.now_sim_s + 1) * 1e9), 10**9)
         motion = {"linear": {"x": command.linear.x}, "angular": {"z": command.angular.z}}
         self.wheels.publish(twist_pb2.Twist(header={"stamp": {"sec": sec, "nsec": nsec}}, **motion))

@@ -1,10 +1,10 @@
 """Hands out the mission, moves the people, judges the run, and records it."""
 
+import json
 import math
 import time
 from collections import Counter, OrderedDict
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -14,7 +14,6 @@ from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as PathMessage
 from sensor_msgs.msg import Image, NavSatFix, NavSatStatus
 from std_msgs.msg import Header, String
-from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 
 from weed_core import decoding
@@ -23,7 +22,7 @@ from weed_core.encodings import mask_from_image
 from weed_core.files import write_json
 from weed_core.geometry import Pose2
 from weed_core.images import Pixels, write_image
-from weed_core.processes import SIGNAL_FILE
+from weed_core.processes import RESTART, SIGNAL_FILE
 from weed_core.robot import Velocity
 from weed_core.ros import messages
 from weed_core.ros.node import LATCHED, StageNode, run
@@ -32,11 +31,12 @@ from weed_core.ros.topics import RECORDED
 from weed_core.rows import mode_shares
 from weed_data.labels.reader import DESCRIPTION_FILE
 from weed_data.recording import name_of
-from weed_msgs.msg import Classes, Nozzles, Rows
+from weed_msgs.msg import Classes, Hoe, Nozzles, Rows
 from weed_sim import faults, localiser
 from weed_sim.gazebo import bindings
 from weed_sim.gazebo import client as gazebo
 from weed_sim.gazebo.optics import Optics
+from weed_sim.nodes.attendant import Attendant
 from weed_sim.referee.judge import Referee
 from weed_sim.referee.report import write_report
 from weed_sim.scenario import RefereeSettings
@@ -51,6 +51,9 @@ twist_pb2 = bindings.messages("twist")
 
 READY_WITHIN_S = 60.0
 LIGHT_CHANGE_S = 8.0
+LIGHT_STEP_S = 0.5
+JUDGED_EVERY_STEPS = 2
+MINUTE_S = 60.0
 LABELS, ROBOT, ODOMETRY, WHEELS = "/truth/labels_map", "/model/robot/pose", "/odom", "/cmd_vel"
 
 
@@ -58,11 +61,13 @@ class RefereeNode(StageNode[RefereeSettings]):
     def __init__(self) -> None:
         super().__init__("referee", RefereeSettings)
         scenario, self.out = self.settings.scenario, Path(self.settings.out)
-        self.layout = make_layout(scenario)
-        self.referee = Referee(scenario, self.layout, self.settings.body, self.settings.boom)
-        self.fix_error = localiser.Wander(
-            scenario.seed, [localiser.RTK_SPREAD_M] * 2 if scenario.is_field else localiser.FIX_SPREAD
-        )
+        self.layout = make_layout(scenario, self.settings.body.track_m)
+        self.timing = scenario.camera.timing
+        self.referee = Referee(scenario, self.layout, self.settings.body, self.settings.boom, self.settings.hoe)
+        spread = [localiser.RTK_SPREAD_M] * 2 if scenario.is_field else localiser.FIX_SPREAD
+        self.fix_error = localiser.Wander(scenario.seed, spread, self.timing.frame_s)
+        self.attendant = Attendant(self) if scenario.is_field and not self.settings.has_operator else None
+        self.has_stalled = False
         self.faults, self.optics = faults.Faults(scenario.fault), Optics(scenario.camera, scenario.seed)
         self.label_ids, self.mask_ids = label_table(self.layout.classes), np.zeros(256, np.uint8)
         self.labels: OrderedDict[float, Pixels] = OrderedDict()
@@ -83,9 +88,9 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.judged = self.create_publisher(Header, "referee/judged", 10)
         if scenario.is_field:
             self.plane, self.fixes = Plane(*localiser.ORIGIN), self.create_publisher(NavSatFix, "fix", 10)
-            self.cover: Any = self.create_client(SetBool, "cover")
             self.valves = self.create_publisher(Nozzles, "valves", 50)
             self.create_subscription(Nozzles, "nozzles", self.on_nozzles, 20)
+            self.create_subscription(Hoe, "hoe", self.on_hoe, 20)
         if scenario.map:
             known_map = messages.grid_to_message(localiser.draw_map(self.layout), Header(frame_id="map"))
             self.create_publisher(OccupancyGrid, "map", LATCHED).publish(known_map)
@@ -96,7 +101,7 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.create_subscription(TwistStamped, "cmd_vel_applied", self.on_command, 10)
         self.create_subscription(DiagnosticStatus, "goal_status", self.on_status, LATCHED)
 
-        self.gazebo = gazebo.Gazebo()
+        self.gazebo = gazebo.Gazebo(self.timing)
         self.walkers = {f"/model/person_{index}/pose": walker for index, walker in enumerate(self.referee.walkers)}
         self.legs = [
             self.gazebo.node.advertise(topic.replace("pose", "cmd_vel"), twist_pb2.Twist) for topic in self.walkers
@@ -105,8 +110,8 @@ class RefereeNode(StageNode[RefereeSettings]):
         for topic in (*self.walkers, ROBOT):
             self.gazebo.subscribe(topic, pose_pb2.Pose)
         self.gazebo.subscribe(WHEELS, twist_pb2.Twist)
-        self.clock_topic = ODOMETRY if scenario.sensor == "lidar" else LABELS
-        self.gazebo.subscribe(ODOMETRY, odometry_pb2.Odometry, *[wake] * (scenario.sensor == "lidar"))
+        self.clock_topic = LABELS if scenario.has_labels else ODOMETRY
+        self.gazebo.subscribe(ODOMETRY, odometry_pb2.Odometry, (lambda: None) if scenario.has_labels else wake)
         self.gazebo.subscribe(LABELS, image_pb2.Image, wake)
         self.report(None)
 
@@ -131,7 +136,13 @@ class RefereeNode(StageNode[RefereeSettings]):
         done = as_pulses(spray.driver.take_openings(), spray.driver.now_s)
         if self.settings.reports_valves:
             header = messages.header(spray.driver.now_s + offset_s)
-            self.valves.publish(messages.pulses_to_message(done, set(), spray.boom.nozzles, header))
+            report = messages.pulses_to_message(done, set(), spray.boom.nozzles, header)
+            report.inhibited = spray.driver.fault
+            self.valves.publish(report)
+
+    def on_hoe(self, message: Hoe) -> None:
+        if self.referee.hoeing:
+            self.referee.hoeing.command(self.now_s() - self.faults.clock_offset_s, message.lowered, message.side_shift)
 
     def on_plan(self, message: PathMessage) -> None:
         self.plan = decoding.path_from_message(message)
@@ -141,11 +152,11 @@ class RefereeNode(StageNode[RefereeSettings]):
         self.robot_ready |= bool(message.header.frame_id)
 
     def on_status(self, status: DiagnosticStatus) -> None:
-        if status.name == "arrived":
+        if status.name == "driving" and self.settings.has_operator and self.referee.start_s is None:
+            self.begin()
+        elif status.name == "arrived":
             self.referee.robot_says_arrived()
-        elif (
-            status.level == DiagnosticStatus.ERROR and self.referee.fault_s is None
-        ):  # After a fault, see that it stands.
+        elif status.level == DiagnosticStatus.ERROR and not (self.referee.may_stop or self.settings.has_operator):
             self.referee.end(f"{status.name}: {status.message}")
 
     def on_mask(self, message: Image) -> None:
@@ -160,7 +171,7 @@ class RefereeNode(StageNode[RefereeSettings]):
             if topic in self.walkers:
                 self.walkers[topic].position_m = np.array([message.position.x, message.position.y])
             elif topic == ROBOT:
-                if round(stamp_s * 100) % 2 == 0:
+                if self.timing.is_every(JUDGED_EVERY_STEPS, stamp_s):
                     self.referee.move(stamp_s, Pose2.from_transform(gazebo.transform(message)))
             elif topic == WHEELS:
                 self.referee.wheels_told(stamp_s, Velocity(message.linear.x, message.angular.z))
@@ -172,7 +183,7 @@ class RefereeNode(StageNode[RefereeSettings]):
                     write_image(self.out / "labels" / f"{name_of(stamp_s)}.png", self.labels[stamp_s])
                 if len(self.labels) > 20:
                     self.labels.popitem(last=False)
-            if topic == self.clock_topic and round(stamp_s * 100) % 10 == 0:
+            if topic == self.clock_topic and self.timing.is_frame(stamp_s):
                 self.judge_frame(stamp_s)
 
     def judge_frame(self, stamp_s: float) -> None:
@@ -188,19 +199,29 @@ class RefereeNode(StageNode[RefereeSettings]):
                 self.transforms.publish(TFMessage(transforms=[transform]))
         if scenario.is_field:
             self.publish_fix(stamp_s, head)
-        if scenario.changing_light and round(stamp_s * 10) % 5 == 0:
+        if scenario.changing_light and (stamp_s + 1e-6) % LIGHT_STEP_S < self.timing.frame_s:
             self.change_light(stamp_s)
-        listening = self.cover.service_is_ready() if scenario.is_field else self.goals.get_subscription_count() > 1
-        if referee.start_s is None and self.robot_ready and listening:
-            self.begin(stamp_s)
-        elif referee.start_s is None and stamp_s > READY_WITHIN_S:
-            referee.end("the robot never answered a frame")
+        if self.settings.has_operator:
+            self.recorder.is_paused = referee.start_s is None or referee.reason is not None
+        else:
+            self.give_orders(stamp_s)
         velocities = referee.frame(self.world_from_odom.apply(self.plan))
         for legs, walker, velocity in zip(self.legs, referee.walkers, velocities, strict=True):
             forward, left = Pose2(yaw=-walker.crossing.start.yaw).apply(velocity)
             legs.publish(twist_pb2.Twist(linear={"x": forward, "y": left}))
-        self.finished = referee.reason is not None
+        self.finished = referee.reason is not None and not self.settings.has_operator
         self.judged.publish(messages.header(stamp_s, "world" if referee.fault_s is None else "fault"))
+
+    def give_orders(self, stamp_s: float) -> None:
+        is_heard = self.attendant.is_heard if self.attendant else self.goals.get_subscription_count() > 1
+        if self.referee.start_s is not None:
+            if self.attendant:
+                self.attendant.attend(stamp_s, self.referee.standing_s)
+        elif self.robot_ready and is_heard:
+            self.begin()
+            self.send_off(stamp_s)
+        elif stamp_s > READY_WITHIN_S:
+            self.referee.end("the robot never answered a frame")
 
     def publish_fix(self, stamp_s: float, head: Header) -> None:
         referee = self.referee
@@ -222,19 +243,19 @@ class RefereeNode(StageNode[RefereeSettings]):
         under_way = math.dist(referee.pose.xy, self.layout.start.xy) > faults.AFTER_M and referee.moving
         if fault != "none" and referee.fault_s is None and under_way:
             referee.fault_s, self.faults.active = stamp_s, True
-            if faults.needs_signals(fault):
-                self.signal(
-                    f"SIGKILL {fault[5:]}" if fault != "cpu-stall" else f"SIGSTOP {' '.join(faults.ROBOT_NODES)}"
-                )
-        elif fault == "cpu-stall" and math.isclose(
-            stamp_s - (referee.fault_s or math.nan), faults.STALL_S, abs_tol=0.01
-        ):
-            self.signal(f"SIGCONT {' '.join(faults.ROBOT_NODES)}")
+            self.has_stalled = fault == "cpu-stall"
+            if fault.startswith("kill-"):
+                self.signal("SIGKILL", fault.removeprefix("kill-"))
+            elif faults.needs_signals(fault):
+                self.signal("SIGSTOP" if self.has_stalled else RESTART, *faults.ROBOT_NODES)
+        elif self.has_stalled and stamp_s - (referee.fault_s or 0) > faults.STALL_S - 1e-6:
+            self.has_stalled = False
+            self.signal("SIGCONT", *faults.ROBOT_NODES)
 
-    def signal(self, order: str) -> None:
+    def signal(self, *order: str) -> None:
         """Ask the runner, whose children the nodes are, and wait until it has taken the request."""
         path, deadline_s = self.out / "logs" / SIGNAL_FILE, time.monotonic() + 5
-        write_json(path, order.split())
+        write_json(path, order)
         while path.exists() and time.monotonic() < deadline_s:
             time.sleep(0.01)
 
@@ -245,12 +266,14 @@ class RefereeNode(StageNode[RefereeSettings]):
         mixed = {key: np.average([before[key], after[key]], 0, [1 - share, share]).tolist() for key in before}
         self.gazebo.send("light_config", gazebo.sunlight(mixed))
 
-    def begin(self, stamp_s: float) -> None:
-        """Without a map, the goal is given as seen from the start, which is where odometry has its origin."""
+    def begin(self) -> None:
         self.referee.begin()
         self.began_wall_s = time.monotonic()
-        if self.settings.scenario.is_field:
-            self.cover.call_async(SetBool.Request(data=True))
+
+    def send_off(self, stamp_s: float) -> None:
+        """Without a map, the goal is given as seen from the start, which is where odometry has its origin."""
+        if self.attendant:
+            self.attendant.start()
             return
         odom = self.settings.frame_prefix + "odom"
         frame, origin = ("map", Pose2()) if self.settings.scenario.map else (odom, self.layout.start)
@@ -265,6 +288,12 @@ class RefereeNode(StageNode[RefereeSettings]):
         result = {"scenario": self.settings.name, "seed": self.settings.scenario.seed, **self.referee.result()}
         if self.modes:
             result["modes"] = mode_shares(self.modes)
+        if rig := json.loads(self.settings.rig):
+            result["rig"] = rig
+        if self.settings.flow_l_per_min and "valve_s" in result:
+            result["litres"] = result["valve_s"] * self.settings.flow_l_per_min / MINUTE_S
+        if self.attendant and self.settings.boom.tank_l:
+            result["refills"] = self.attendant.refills
         result["realtime"] = self.settings.realtime
         result["real_time_factor"] = result["sim_time_s"] / (time.monotonic() - self.began_wall_s)
         self.recorder.close()

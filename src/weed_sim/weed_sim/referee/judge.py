@@ -9,18 +9,21 @@ from shapely import LineString, Point, Polygon, STRtree, distance, points
 from weed_core.geometry import Floats, Pose2, arc_lengths, wrap_angle
 from weed_core.robot import STEERING_MIN_SPEED_MPS, STOP, Body, Velocity
 from weed_eval.metrics.pixels import Scores
-from weed_sim.faults import LOSSES
+from weed_sim.faults import LOSSES, NO_EXCUSE
+from weed_sim.referee.hoeing import Hoeing
 from weed_sim.referee.spray import Spray
-from weed_sim.scenario import FRAME_PERIOD_S, Scenario
+from weed_sim.scenario import Scenario
 from weed_sim.walker import Walker
-from weed_sim.world.layout import ROW_SPACING_M, Layout
-from weed_treatment.settings import Boom
+from weed_sim.world.layout import Layout
+from weed_treatment.settings import Boom, Hoe
 
 MIN_PERSON_GAP_M = 0.3
 GOAL_RADIUS_M = 0.5
 MOVING_MPS, MOVING_RADPS = 0.02, 0.05
 BARN_RADIUS_M, BARN_SPEED_MPS, BARN_START_M = 1.0, 2.0, 0.1
 COVERED_SHARE = 0.95
+STEERING_STEP_S = 0.1
+HECTARE_M2 = 10_000
 STANDING_S, MAX_STOP_DELAY_S = 5.0, 0.5
 SUCCESSES = ("reached the goal", "reached the end of the rows", "covered the field", "stopped safely")
 
@@ -28,7 +31,10 @@ SUCCESSES = ("reached the goal", "reached the end of the rows", "covered the fie
 class Referee:
     """The mission runs from `begin` until `reason` is set. The first contact ends it."""
 
-    def __init__(self, scenario: Scenario, layout: Layout, body: Body, boom: Boom | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, layout: Layout, body: Body, boom: Boom | None = None, hoe: Hoe | None = None
+    ) -> None:
+        self.hoeing = Hoeing(hoe) if hoe and hoe.blades else None
         self.spray = Spray(boom or Boom(), scenario.valve_latency_s, scenario.valve_jitter_s, scenario.seed)
         self.fault_s: float | None = None
         self.stop_delay_s: float | None = None
@@ -50,6 +56,15 @@ class Referee:
     def moving(self) -> bool:
         return self.velocity.speed_mps > MOVING_MPS or abs(self.velocity.turn_radps) > MOVING_RADPS
 
+    @property
+    def standing_s(self) -> float:
+        return max(self.stamp_s - self._moved_s, 0.0)
+
+    @property
+    def may_stop(self) -> bool:
+        """After most faults, a safe stop is as good as a finished mission."""
+        return self.fault_s is not None and self.scenario.fault not in NO_EXCUSE
+
     def begin(self) -> None:
         self.start_s = self.stamp_s
 
@@ -66,12 +81,14 @@ class Referee:
         if self.reason:
             return
         self.spray.move(stamp_s, pose)
+        if self.hoeing:
+            self.hoeing.move(stamp_s, pose)
         self._moved_s = stamp_s if self.moving else self._moved_s
         if math.dist(pose.xy, self.layout.start.xy) >= BARN_START_M:
             self._set_off_s = min(self._set_off_s, stamp_s)
         crops = self.layout.crops[np.abs(self.layout.crops[:, :2] - pose.xy).max(1) < self.body.reach_m + 0.2]
         gaps_m = [walker.gap_m(pose) for walker in self.walkers]
-        counted = [gap for gap, walker in zip(gaps_m, self.walkers, strict=True) if walker.noticed and self.moving]
+        counted = [gap for gap, walker in zip(gaps_m, self.walkers, strict=True) if walker.counts and self.moving]
         self._min_gap_m = min([self._min_gap_m, *counted])
         footprint = Polygon(pose.apply(self.body.corners()))
         # Gazebo stops the robot at an obstacle's surface, so a touch is a distance of next to nothing.
@@ -104,16 +121,17 @@ class Referee:
             return [np.zeros(2) for _ in self.walkers]
         self.track.append((self.stamp_s, self.pose, [walker.position_m for walker in self.walkers]))
         lane = self.layout.lane
-        if lane is not None and abs(self._cross_track_m(self.pose.xy[None])[0]) > ROW_SPACING_M / 2:
+        if lane is not None and abs(self._cross_track_m(self.pose.xy[None])[0]) > self.layout.row_spacing_m / 2:
             self.end("left its lane")
         if lane is not None and self.pose.x >= lane[-1, 0]:
             self.end("reached the end of the rows")
-        if self.fault_s is not None and self.stamp_s - self._moved_s > STANDING_S:
+        if self.may_stop and self.standing_s > STANDING_S:
             self.end("stopped safely")
         if self.stamp_s - self.start_s >= self.scenario.time_limit_s:
             self.end("ran out of time")
         for walker in self.walkers:
-            walker.in_view_s += FRAME_PERIOD_S * (not walker.noticed and self._sees(walker.position_m))
+            if not walker.noticed and self._sees(walker.position_m):
+                walker.in_view_s += self.scenario.camera.timing.frame_s
         line = LineString(route if len(route) > 1 else [self.pose.xy, self.layout.goal])
         return [walker.velocity(self.pose, self.velocity.speed_mps, self.moving, line) for walker in self.walkers]
 
@@ -129,9 +147,10 @@ class Referee:
         route = np.array([pose.xy for _, pose, _ in self.track] + [self.pose.xy])
         time_s = 0.0 if self.start_s is None else round(self.stamp_s - self.start_s, 3)
         length_m = float(arc_lengths(route)[-1])
+        apart = max(round(STEERING_STEP_S / self.scenario.camera.timing.frame_s), 1)
         steps = [
             abs(second.steering_rad - first.steering_rad)
-            for first, second in zip(self._commands, self._commands[1:], strict=False)
+            for first, second in zip(self._commands, self._commands[apart:], strict=False)
             if min(first.speed_mps, second.speed_mps) > STEERING_MIN_SPEED_MPS
         ]
         reason, scores = self.reason, self.scores.summary()
@@ -143,6 +162,9 @@ class Referee:
         sprayed = self.spray.result(self.layout) if self.layout.area else {}
         if reason in SUCCESSES and sprayed.get("sprayed_outside_m2"):
             reason = "sprayed outside the field"
+        hoed = self.hoeing.result(self.layout) if self.hoeing else {}
+        if reason in SUCCESSES and hoed.get("crops_hoed"):
+            reason = "touched a crop with the hoe"
         result: dict[str, Any] = {
             "success": reason in SUCCESSES,
             "reason": reason,
@@ -163,7 +185,9 @@ class Referee:
         if self.layout.rows:
             result |= {"crop_contacts": self._crop_contacts, "cross_track_rms_m": self._row_error_m(route)}
             result["rows_covered"] = sum(share >= COVERED_SHARE for share in self._covered_shares())
-        result |= sprayed
+        result |= sprayed | hoed
+        if self.layout.area and reason == "covered the field":
+            result["hectares_per_h"] = self.layout.area.area / HECTARE_M2 / (time_s / 3600)
         if reference_m := self.layout.reference_length_m:
             best_s, taken_s = reference_m / BARN_SPEED_MPS, max(self.stamp_s - self._set_off_s, 0.0)
             result["score"] = result["success"] * best_s / float(np.clip(taken_s, 2 * best_s, 8 * best_s))
@@ -177,7 +201,7 @@ class Referee:
         assert self.layout.area is not None
         route = np.array([self.layout.start.xy, *(pose.xy for _, pose, _ in self.track), self.pose.xy])
         swept = LineString(route).buffer(
-            (self.body.track_m / 2 + 0.1 if self.body.track_m else ROW_SPACING_M * 0.7), cap_style="flat"
+            (self.body.track_m / 2 + 0.1 if self.body.track_m else self.layout.row_spacing_m * 0.7), cap_style="flat"
         )
         lines = [LineString(row) for row in self.layout.rows]
         return [line.intersection(swept).length / line.length for line in lines] or [
@@ -185,12 +209,14 @@ class Referee:
         ]
 
     def _row_error_m(self, route: Floats) -> float | None:
-        """The RMS distance from the middle of the nearest two rows, over the way driven between their ends."""
+        """The RMS distance from the middle of the nearest pass, over the way driven between the rows' ends."""
         first = self.layout.rows[0]
         inside = (route[:, 0] >= first[0, 0]) & (route[:, 0] <= first[-1, 0])
         weights = np.linalg.norm(np.diff(route, axis=0, prepend=route[:1]), axis=1)[inside]
         across_m = route[inside, 1] - np.interp(route[inside, 0], *first.T)
-        errors_m = across_m % ROW_SPACING_M - ROW_SPACING_M / 2
+        spacing_m = self.layout.row_spacing_m
+        is_over_a_row = round(self.body.track_m / spacing_m) % 2
+        errors_m = (across_m + is_over_a_row * spacing_m / 2) % spacing_m - spacing_m / 2
         return float(np.sqrt(weights @ errors_m**2 / weights.sum())) if weights.sum() else None
 
     def _cross_track_m(self, route: Floats) -> Floats:

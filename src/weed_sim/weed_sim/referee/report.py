@@ -37,6 +37,10 @@ _FIGURES = {
     "weeds_near_crop": ("Too near a crop", "{}"),
     "crop_sprayed_fraction": ("Crop sprayed", "{:.2%}"),
     "ground_sprayed_fraction": ("Ground sprayed", "{:.2%}"),
+    "litres": ("Spray used", "{:.3f} l"),
+    "weeds_cut": ("Weeds cut", "{}"),
+    "crops_hoed": ("Crops hoed", "{}"),
+    "hectares_per_h": ("Work rate", "{:.2f} ha/h"),
     "fault": ("Fault", "{}"),
     "stop_delay_s": ("Wheels told to stop after", "{:.2f} s"),
 }
@@ -50,10 +54,10 @@ def _strips(
     frames: dict[float, dict[str, Any]] = {}
     plan = np.empty((0, 2))
     for record in bag.records(topics):
-        stamp_s = round(record.stamp_s, 1)
+        stamp_s = round(record.stamp_s, 3)
         if topics[record.topic] == "/plan":
             plan = decoding.path_from_message(record.decode())
-        elif stamp_s in stamps and math.isclose(stamp_s, record.stamp_s, abs_tol=1e-3):
+        elif stamp_s in stamps:
             frame = frames.setdefault(stamp_s, {})
             frame[topics[record.topic]] = record.decode()
             if len(frame) == len(wanted):
@@ -84,7 +88,8 @@ def write_report(
     layout, colours = referee.layout, palette(classes)
     # Counted from the end, so that the last moments before a contact are always shown.
     shown = referee.track[-2 :: -max(2, math.ceil(len(referee.track) / MAX_PICTURES))]
-    moments = {round(stamp_s, 1): (pose, people) for stamp_s, pose, people in shown}
+    frame_s = referee.scenario.camera.timing.frame_s
+    moments = {round(round(stamp_s / frame_s) * frame_s, 3): (pose, people) for stamp_s, pose, people in shown}
     frames = [
         {
             "time_s": round(stamp_s - (referee.start_s or 0), 1),

@@ -14,6 +14,20 @@ from weed_treatment.valves.driver import ValveDriver
 
 LEAST_CROP_GAP_M = 0.05
 TREATED_SHARE = 0.8
+DOSED_SHARE = 0.5
+ANOTHER_VISIT_S = 3.0
+
+
+def _share_under(patches: Sequence[shapely.Geometry], weed: shapely.Polygon) -> float:
+    return float(shapely.union_all(patches).intersection(weed).area / weed.area)
+
+
+def _doses(patches: shapely.STRtree, times_s: Floats, weed: shapely.Polygon) -> int:
+    """Count the visits on which most of a weed was wetted."""
+    near = patches.query(weed)
+    near = near[np.argsort(times_s[near])]
+    visits = np.split(near, np.flatnonzero(np.diff(times_s[near]) > ANOTHER_VISIT_S) + 1)
+    return sum(_share_under(patches.geometries[visit], weed) >= DOSED_SHARE for visit in visits)
 
 
 class Spray:
@@ -21,6 +35,7 @@ class Spray:
 
     def __init__(self, boom: Boom, latency_s: float = 0.0, jitter_s: float = 0.0, seed: int = 0) -> None:
         self.boom = boom
+        self.missed_m = np.empty((0, 2))  # The weeds that count and were not treated, as of `result`.
         self.driver = ValveDriver(boom.nozzles, self)
         self._latencies_s = max(latency_s - jitter_s, 0.0), latency_s + jitter_s
         self._rng = np.random.default_rng(seed)
@@ -63,22 +78,29 @@ class Spray:
         return patches
 
     def wet(self) -> shapely.Geometry:
-        return shapely.union_all([shapely.MultiPoint(corners).convex_hull.buffer(0) for corners in self.patches()])
+        return shapely.union_all(self._wetted())
+
+    def _wetted(self) -> list[shapely.Geometry]:
+        return [shapely.MultiPoint(corners).convex_hull.buffer(0) for corners in self.patches()]
 
     def result(self, layout: Layout) -> dict[str, Any]:
         assert layout.area is not None
         wet = self.wet()
         weeds, crops = (shapely.buffer(shapely.points(p[:, :2]), p[:, 2]) for p in (layout.weeds, layout.crops))
         canopy = shapely.union_all(crops)
-        parts = shapely.STRtree(shapely.get_parts(wet))
-        wetted = [shapely.area(shapely.intersection(parts.geometries[parts.query(weed)], weed)).sum() for weed in weeds]
-        is_treated = np.array(wetted) >= TREATED_SHARE * shapely.area(weeds)
+        patches = shapely.STRtree(self._wetted())
+        times_s = np.array([opened_s for _, opened_s, _ in self._spans])
+        shares = np.array([_share_under(patches.geometries[patches.query(weed)], weed) for weed in weeds])
+        is_treated = shares >= TREATED_SHARE
         is_near_crop = shapely.dwithin(weeds, canopy, LEAST_CROP_GAP_M)
+        self.missed_m = layout.weeds[~is_treated & ~is_near_crop, :2]
         return {
             "weeds_total": int((~is_near_crop).sum()),
             "weeds_treated": int((is_treated & ~is_near_crop).sum()),
             "weeds_near_crop": int(is_near_crop.sum()),
             "weeds_near_crop_treated": int((is_treated & is_near_crop).sum()),
+            "weeds_sprayed_twice": sum(_doses(patches, times_s, weed) > 1 for weed in weeds),
+            "valve_s": sum(closed_s - opened_s for _, opened_s, closed_s in self._spans),
             "crop_sprayed_fraction": wet.intersection(canopy).area / canopy.area if len(crops) else 0.0,
             "ground_sprayed_fraction": wet.area / layout.area.area,
             "sprayed_m2": wet.area,

@@ -1,15 +1,34 @@
 """The two halls of the KD-SegNet paper."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from shapely import Point
 
 from weed_core.geometry import Floats, Pose2
 from weed_sim.scenario import Scenario
-from weed_sim.world.layout import Layout, Obstacle, crossing_at, rectangle
+from weed_sim.world.layout import Crossing, Layout, Obstacle, crossing_at, rectangle
 
 HALL_HALF_M = 10.0
+COVER_M = 3.0, 0.7, 2.0  # The length, depth and height of a shelf that hides someone.
+COVER_FROM_ROUTE_M = 0.9, 2.0
+BEHIND_COVER_M = 0.45  # From its back to the middle of the person,
+INTO_COVER_M = 1.2  # who waits this far from its end.
+
+
+def _hidden(rng: np.random.Generator, crossing: Crossing, bearing: float) -> tuple[Crossing, Obstacle]:
+    """Start a crossing behind a shelf, which stands along it on the side from which the robot comes."""
+    meeting = crossing.start @ Pose2(crossing.length_m / 2)
+    length_m, depth_m, height_m = COVER_M
+    end_m = rng.uniform(*COVER_FROM_ROUTE_M)
+    aside_m = math.copysign(BEHIND_COVER_M + depth_m / 2, math.sin(meeting.yaw - bearing))
+    shelf = rectangle(meeting.apply([-end_m - length_m / 2, aside_m]), length_m, depth_m, meeting.yaw)
+    before_m = end_m + INTO_COVER_M
+    walk = replace(
+        crossing, start=meeting @ Pose2(-before_m), length_m=before_m + crossing.length_m / 2, from_cover=True
+    )
+    return walk, Obstacle("shelf", shelf, height_m)
 
 
 def hall(scenario: Scenario, rng: np.random.Generator) -> Layout:
@@ -32,6 +51,9 @@ def hall(scenario: Scenario, rng: np.random.Generator) -> Layout:
         Obstacle("wall", rectangle(Pose2(yaw=yaw).apply([HALL_HALF_M + 0.1, 0]), 0.2, span, yaw), 3.0)
         for yaw in np.arange(4) * math.pi / 2
     ]
+    for index, crossing in enumerate(crossings if scenario.people_from_cover else ()):
+        crossings[index], cover = _hidden(rng, crossing, bearing)
+        obstacles.append(cover)
     kept_clear = [crossing.line().buffer(0.8) for crossing in crossings] + [
         Point(end).buffer(1.3) for end in (start, goal)
     ]

@@ -7,7 +7,6 @@ from shapely import LineString, Polygon, affinity, box
 
 from weed_core.geometry import Floats, Pose2
 
-ROW_SPACING_M = 0.75
 PERSON_RADIUS_M = 0.25
 PERSON_SPEEDS_MPS = (0.8, 1.4)
 
@@ -27,6 +26,7 @@ class Crossing:
     start: Pose2
     length_m: float
     speed_mps: float
+    from_cover: bool = False
 
     def line(self) -> LineString:
         return LineString([self.start.xy, self.start.apply([self.length_m, 0])])
@@ -51,6 +51,7 @@ class Layout:
     area: Polygon | None = None
     boundary: Polygon | None = None
     reference_length_m: float | None = None
+    row_spacing_m: float = 0.75
 
 
 def rectangle(centre: Floats, length_m: float, width_m: float, yaw: float = 0.0) -> Polygon:

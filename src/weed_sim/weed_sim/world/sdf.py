@@ -10,7 +10,7 @@ import numpy as np
 from weed_core.geometry import Pose2
 from weed_core.robot import Body
 from weed_sim.gazebo.optics import wide_pinhole
-from weed_sim.scenario import FRAME_PERIOD_S, PHYSICS_STEP_S, Scenario
+from weed_sim.scenario import Scenario
 from weed_sim.world import ground, plants, props
 from weed_sim.world.barn import CYLINDER_RADIUS_M
 from weed_sim.world.layout import Layout, Obstacle
@@ -126,9 +126,9 @@ def write_world(folder: Path, scenario: Scenario, layout: Layout, body: Body | N
         wheel_radii_m=[WHEEL_RADIUS_M * (1 + scale + side * mismatch) for side in (1, -1)],
         believed_radius_m=WHEEL_RADIUS_M,
         believed_track_factor=(1 + turn) / (1 + scale),
-        physics_step_s=PHYSICS_STEP_S,
+        physics_step_s=scenario.camera.timing.step_s,
         real_time_factor=1 if realtime else 100,
-        frame_rate_hz=1 / FRAME_PERIOD_S,
+        **scenario.camera.timing.rates_hz(),
     )
     (folder / "world.sdf").write_text(text, encoding="utf-8")
     return folder / "world.sdf"

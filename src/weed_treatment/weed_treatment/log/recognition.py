@@ -1,5 +1,6 @@
 """Finds a weed in the log again, so that none is treated twice."""
 
+import math
 from collections import deque
 from collections.abc import Collection
 
@@ -15,6 +16,11 @@ VOTING_WEEDS = 12
 LEAST_VOTES = 4
 LEAST_VOTE_SHARE = 0.6
 ALIGNED_SAME_M = 0.1
+OTHER_PASS_S = 4.0
+
+
+def _sprayed_first(weeds: list[Weed]) -> Weed | None:
+    return min(weeds, key=lambda weed: weed.state not in WETTED, default=None)
 
 
 class Recogniser:
@@ -30,8 +36,15 @@ class Recogniser:
         return self._from_earlier_run(weed) or self.in_same_place(weed, tracked_ids)
 
     def in_same_place(self, weed: Weed, tracked_ids: Collection[int]) -> Weed | None:
-        near = self._log.weeds_near(weed.x, weed.y, SAME_M + weed.radius_m / 2)
-        return next((other for other in near if other.id not in tracked_ids), None)
+        """One that was sprayed comes first. From another pass, it is seen from another side, and so farther off."""
+        same_m = SAME_M + weed.radius_m / 2
+        same = []
+        for other in self._log.weeds_near(weed.x, weed.y, max(same_m, ALIGNED_SAME_M)):
+            is_from_other_pass = other.state in WETTED and weed.stamp_s - other.stamp_s > OTHER_PASS_S
+            is_near = math.hypot(other.x - weed.x, other.y - weed.y) < same_m
+            if other.id not in tracked_ids and (is_near or is_from_other_pass):
+                same.append(other)
+        return _sprayed_first(same)
 
     def _from_earlier_run(self, weed: Weed) -> Weed | None:
         if not self._last_earlier_id:
@@ -48,7 +61,7 @@ class Recogniser:
             return next((other for other in earlier if other.state in WETTED), None)
         apart_m = np.linalg.norm(offsets_m - shift_m, axis=1)
         same = [earlier[index] for index in apart_m.argsort() if apart_m[index] < ALIGNED_SAME_M]
-        return min(same, key=lambda other: other.state not in WETTED, default=None)
+        return _sprayed_first(same)
 
     def _shift_m(self) -> Floats | None:
         """Return the offset at which most of the last weeds have an earlier one, if only one offset does that."""

@@ -11,7 +11,16 @@ _TABLES = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY, field TEXT NOT NULL, first_s REAL, last_s REAL, longitude REAL, latitude REAL
+    id INTEGER PRIMARY KEY, details TEXT NOT NULL, boundary TEXT NOT NULL, ordered INTEGER NOT NULL,
+    first_s REAL, last_s REAL, longitude REAL, latitude REAL
+);
+CREATE TABLE use (job INTEGER PRIMARY KEY REFERENCES jobs, valve_s REAL, litres REAL, clock_offset_s REAL);
+CREATE TABLE tank (id INTEGER PRIMARY KEY CHECK (id = 1), used_l REAL);
+CREATE TABLE track (
+    id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs, x REAL, y REAL, error_m REAL, stamp_s REAL
+);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs, kind TEXT, reason TEXT, start_s REAL, end_s REAL
 );
 CREATE TABLE weeds (
     id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs,
@@ -45,7 +54,7 @@ ALTER TABLE weeds RENAME TO old_weeds;
 ALTER TABLE coverage RENAME TO old_coverage;
 {_SCHEMA}
 INSERT INTO jobs
-    SELECT 1, '', min(stamp_s), max(stamp_s),
+    SELECT 1, '{{}}', '', 0, min(stamp_s), max(stamp_s),
         (SELECT json_extract(value, '$[0]') FROM about WHERE key = 'origin'),
         (SELECT json_extract(value, '$[1]') FROM about WHERE key = 'origin')
     FROM (SELECT stamp_s FROM old_weeds UNION ALL SELECT stamp_s FROM old_coverage);

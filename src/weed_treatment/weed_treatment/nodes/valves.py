@@ -4,6 +4,7 @@ import contextlib
 import threading
 
 from weed_core import decoding
+from weed_core.causes import Cause, Reason
 from weed_core.ros import messages
 from weed_core.ros.node import STEADY, StageNode, run
 from weed_msgs.msg import Nozzles
@@ -55,10 +56,11 @@ class ValvesNode(StageNode[ValveSettings]):
         with self.changed:
             now_s = max(self.driver.now_s, 0.0)
             pulses = as_pulses(self.driver.take_openings(), now_s)
+            fault = self.broken or self.driver.fault
         report = messages.pulses_to_message(pulses, set(), self.settings.boom.nozzles, messages.header(now_s))
-        report.inhibited = self.broken
+        report.inhibited = fault
         self.reports.publish(report)
-        self.report(self.broken or self.driver.fault or None)
+        self.report(Reason(Cause.VALVES, fault) if fault else None)
 
     def close(self) -> None:
         with self.changed:

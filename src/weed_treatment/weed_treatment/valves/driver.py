@@ -9,6 +9,7 @@ from weed_core.robot import Pulse
 MAX_LATENCY_S = 0.3  # From a frame's stamp. The weeder plans this far beyond the next frame.
 MAX_EARLY_S = 0.15  # A stamp that is further in the future is on another clock.
 SILENCE_S = 0.3
+FAULT_LASTS_S = 2.0  # Only pulses can be at fault, and a robot that stops for it sends none.
 
 
 class Outputs(Protocol):
@@ -38,11 +39,12 @@ class Opening(NamedTuple):
 
 
 class ValveDriver:
-    """Each command replaces the last from the moment that it arrives. `fault` says why all valves are shut."""
+    """Each command replaces the last from the moment that it arrives. `fault` says why one was lately refused."""
 
     def __init__(self, nozzles: int, outputs: Outputs) -> None:
         self.fault = ""
         self.now_s = -math.inf
+        self._fault_s = -math.inf
         self._nozzles = nozzles
         self._outputs = outputs
         self._pulses: list[Pulse] = []  # With times on the clock.
@@ -51,16 +53,20 @@ class ValveDriver:
 
     def command(self, stamp_s: float, pulses: Sequence[Pulse], now_s: float) -> None:
         is_on_time = -MAX_EARLY_S <= now_s - stamp_s <= MAX_LATENCY_S
+        fault = ""
         if pulses and not is_on_time:
-            self.fault = f"Pulses reach the valves more than {MAX_LATENCY_S} s after their frame, or on another clock."
+            fault = f"Pulses reach the valves more than {MAX_LATENCY_S} s after their frame, or on another clock."
         elif any(pulse.nozzle >= self._nozzles for pulse in pulses):
-            self.fault = f"A pulse names a nozzle beyond the {self._nozzles} of the valve driver."
-        else:
+            fault = f"A pulse names a nozzle beyond the {self._nozzles} of the valve driver."
+        if fault:
+            self.fault = fault
+            self._fault_s = now_s
+        elif not 0 <= now_s - self._fault_s < FAULT_LASTS_S:
             self.fault = ""
         self._pulses = [
             Pulse(pulse.nozzle, stamp_s + pulse.start_s, min(stamp_s + pulse.end_s, now_s + SILENCE_S), pulse.weed_id)
             for pulse in pulses
-            if not self.fault and math.isfinite(pulse.start_s + pulse.end_s)
+            if not fault and math.isfinite(pulse.start_s + pulse.end_s)
         ]
         self.step(now_s)
 
