@@ -23,6 +23,7 @@ dependencies:
   - gtk3
   - pip:
       # Runtime
+      - aiohttp==3.14.5
       - av==19.2.0
       - gpiod==2.6.0
       - jinja2==3.1.6
@@ -35,10 +36,12 @@ dependencies:
       - pydantic==2.14.4
       - pyproj==3.8.0
       - pyserial==3.5
+      - pyshp==3.2.2
       - pyyaml==6.0.5
       - rich==15.0.0
       - rosbags==0.11.11
       - scipy==1.18.1
+      - segno==1.6.6
       - shapely==2.2.0
       - transforms3d==0.4.2
       - typer==0.37.1

@@ -8,7 +8,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from weed_bringup.launching import actions, describe
 from weed_bringup.paths import CONFIG
-from weed_bringup.robot import load_robot, prepare_robot
+from weed_bringup.robot import load_robot
+from weed_bringup.starting import prepare_robot
 
 ARGUMENTS = {
     "robot": (None, "The robot file."),

@@ -9,6 +9,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-typer</exec_depend>
+  <exec_depend>weed_console</exec_depend>
   <exec_depend>weed_core</exec_depend>
   <exec_depend>weed_data</exec_depend>
   <exec_depend>weed_eval</exec_depend>

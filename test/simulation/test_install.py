@@ -11,8 +11,9 @@ import pytest
 
 from hardware import ROVER, drive_rover
 from helpers import weed
-from weed_bringup.robot import load_robot, prepare_robot
+from weed_bringup.robot import load_robot
 from weed_bringup.runner import node_command
+from weed_bringup.starting import prepare_robot
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("src/*/setup.py"))

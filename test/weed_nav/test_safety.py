@@ -181,3 +181,33 @@ def test_whatever_the_numbers_what_passes_is_finite_and_keeps_away_from_a_person
             walked_s = time_s + 0.1 + max(latency_s / 4, 0)
             person = shapely.Point(gate.people[0].position_m + walked_s * gate.people[0].velocity_mps)
             assert body.distance(person) - gate.people[0].radius_m > 0.49
+
+
+def test_only_a_disarmed_robot_changes_to_live_spray():
+    gate = gate_with()
+    assert not gate.set_dry_run(False)
+    assert gate.inhibit_tools(0, 10.0).cause is Cause.DRY_RUN
+    gate.arm(False)
+    assert gate.set_dry_run(False)
+    gate.arm(True)
+    assert gate.inhibit_tools(0, 10.0) is None
+    assert gate.set_dry_run(True)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda gate: gate.arm(True),
+        lambda gate: gate.set_estop(True),
+        lambda gate: gate.set_dry_run(True),
+        lambda gate: gate.heard("people", 9.0),
+        lambda gate: setattr(gate, "measured", Velocity(0.1, 0)),
+        lambda gate: setattr(gate, "people", [Person(0, np.array([0.9, 0]), np.zeros(2), 0.25)]),
+    ],
+)
+def test_a_nozzle_is_tested_only_on_a_standing_disarmed_robot_that_sees_nobody(spoil):
+    gate = at_rest(armed=False)
+    gate.set_dry_run(False)
+    assert gate.inhibit_test(10.0) is None
+    spoil(gate)
+    assert gate.inhibit_test(10.0)

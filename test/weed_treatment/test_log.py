@@ -15,7 +15,8 @@ from trip import ground
 from weed_core.errors import InputError
 from weed_core.geometry import Pose2
 from weed_core.robot import DRY_RUN
-from weed_eval.reports.field import export, totals
+from weed_eval.reports.job.export import export
+from weed_eval.reports.job.record import totals
 from weed_treatment.log.store import FieldLog, Weed
 
 WEED = weed_at(3.6, 0.12)

@@ -20,7 +20,7 @@ from weed_nav.settings import SafetySettings
 from weed_perception.mapping.feed import CameraSetup
 from weed_perception.mapping.roles import Role
 from weed_perception.segmentation.vision import Models, Vision
-from weed_perception.settings import MapperSettings
+from weed_perception.settings import MapperSettings, SegmenterSettings
 from weed_treatment.settings import HoeSettings
 
 PROFILE_VARIABLES = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"  # Its new name and its old.
@@ -47,6 +47,7 @@ class Graph:
     programs: dict[str, list[str]]
     nodes: list[Node]
     last: str = ""
+    invitation: str = ""  # To the console. It holds the secret, so it is shown and never logged.
 
 
 def _claim_domain() -> str:
@@ -115,8 +116,10 @@ def robot_nodes(
     *,
     records: bool = False,
     valves_report: bool = False,
+    needs_people: bool = False,
 ) -> Settings:
-    body, models = stack.body, Models(**stack.model_dump(include=set(Models.model_fields)))
+    body = stack.body
+    models = SegmenterSettings(**stack.model_dump(include=set(Models.model_fields)), needs_people=needs_people)
     nodes: Settings = {("weed_perception", "segmenter"): models} if stack.mapping.camera else {}
     nodes["weed_perception", "mapper"] = MapperSettings(
         body=body, camera=camera, mapping=stack.mapping, rows=stack.row_settings()

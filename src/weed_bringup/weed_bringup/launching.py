@@ -40,6 +40,8 @@ def describe(
 
 def actions(graph: Graph) -> list[Any]:
     shared = {"additional_env": graph.environment, "output": "screen"}
+    if graph.invitation:
+        print(graph.invitation, flush=True)
     domain = graph.environment.get("ROS_DOMAIN_ID")
     return [
         LogInfo(msg=f"Results: {graph.out}." + f" To watch, set ROS_DOMAIN_ID={domain}." * bool(domain)),

@@ -20,6 +20,7 @@ from weed_core.camera_files import write_camera_file
 from weed_core.console import console
 from weed_core.errors import InputError
 from weed_core.images import Pixels
+from weed_core.jobs import JobDetails
 from weed_perception import Segmenter
 from weed_treatment.log.store import FieldLog, Weed
 
@@ -115,7 +116,7 @@ def _maps(work: Path) -> Iterator[Row]:
 def _logs(work: Path) -> Iterator[Row]:
     for count in WEEDS:
         log, rng = FieldLog(work / f"{count}.db"), np.random.default_rng(0)
-        log.begin_job("", 0)
+        log.begin_job(JobDetails(), "", 0, ordered=False)
         for _ in range(count):
             x, y = (rng.random(2) * (count / 10) ** 0.5).tolist()
             log.save_weed(Weed(None, x, y, None, 0.02, 1, "treated", 0))

@@ -10,9 +10,12 @@ from typing import Any
 import yaml
 
 from weed_bringup import graph
+from weed_bringup.consoles import console_node
 from weed_bringup.graph import Graph
 from weed_bringup.paths import CONFIG, new_run_folder
 from weed_bringup.robot import Robot, load_robot, remappings
+from weed_console import pairing
+from weed_console.settings import Console
 from weed_core import config
 from weed_core.errors import InputError
 from weed_core.files import named_file
@@ -26,11 +29,14 @@ from weed_sim.scenario import BridgeSettings, RefereeSettings, Scenario
 from weed_sim.world import make_layout
 from weed_sim.world.sdf import write_world
 
-OUTPUTS = ("result.json", "report.html", "bag", "world", "logs", "parameters", "field.db", "labels")
+OUTPUTS = ("result.json", "report.html", "bag", "world", "logs", "parameters", "field.db", "labels", "console")
+DAY_S = 86_400.0
 
 
 class Mission(Stack, Scenario):
     """A scenario file: the world, and the settings of the robot that drives in it."""
+
+    console: Console = Console()
 
 
 def load_mission(scenario: str, seed: int | None, overrides: Sequence[str]) -> Mission:
@@ -110,6 +116,7 @@ def prepare_simulation(
     *,
     realtime: bool = False,
     gui: bool = False,
+    console: bool = False,
     overwrite: bool = False,
     report: bool = True,
     hardware: Robot | None = None,
@@ -121,6 +128,9 @@ def prepare_simulation(
     """
     mission, name = load_mission(scenario, seed, overrides), Path(scenario).stem
     check_mission(mission)
+    if console:
+        realtime = True
+        mission = mission.model_copy(update={"time_limit_s": DAY_S, "score_masks": False})
     if gui and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise InputError("The Gazebo window needs a display, and none is set. Leave out --gui.")
     require_gazebo()
@@ -134,8 +144,8 @@ def prepare_simulation(
     write_world(out / "world", mission, layout, mission.body, realtime)
 
     changes = {
-        "safety.armed": True,
-        "safety.dry_run": False,
+        "safety.armed": not console,
+        "safety.dry_run": console,
         "treatment.log": mission.treatment.log or str(out / "field.db"),
     }
     if mission.boundary and layout.boundary:
@@ -167,6 +177,8 @@ def prepare_simulation(
         body=stack.body,
         boom=stack.boom,
         hoe=stack.hoe,
+        log=stack.treatment.log,
+        has_operator=console,
         flow_l_per_min=stack.job.nozzle_flow_l_per_min,
         rig=json.dumps(drawn_rig(mission)),
     )
@@ -176,4 +188,19 @@ def prepare_simulation(
     else:
         nodes = graph.write_nodes(out / "parameters", settings | robot, True)
     environment = graph.private_network() | private_transport() | {"ROS_LOG_DIR": str(out / "logs" / "ros")}
-    return Graph(out, environment | graph.ONE_THREAD, programs, [*nodes, *filter(None, [relay])], last="referee")
+    invitation = ""
+    if console:
+        robot_file = _operated(stack, mission.console, out)
+        nodes.append(console_node(robot_file, out / "parameters", sim_time=True))
+        invitation = pairing.invitation(robot_file.console)
+    return Graph(out, environment | graph.ONE_THREAD, programs, [*nodes, *filter(None, [relay])], "referee", invitation)
+
+
+def _operated(stack: Stack, console: Console, out: Path) -> Robot:
+    """Return the simulated robot as a robot file. Its console keeps out of the way of a real robot's."""
+    changes: dict[str, Any] = {}
+    if console.folder == Console().folder:
+        changes["folder"] = str(out / "console")
+    if console.port == Console().port:
+        changes["port"] = pairing.free_port()
+    return Robot(**stack.model_dump(), area_closed=True, console=console.model_copy(update=changes))

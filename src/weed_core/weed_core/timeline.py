@@ -32,6 +32,7 @@ class Event:
     start_s: float
     end_s: float
     id: int | None = None  # In a field log.
+    is_going_on: bool = False
 
 
 class Timeline:
@@ -78,11 +79,13 @@ class Timeline:
             self._changed[id(event)] = event
             if event.reason == reason:
                 return
+            event.is_going_on = False
             self._ended[source] = self._going_on.pop(source)
         if not reason:
             return
         last = self._ended.get(source)
         is_same = last and last.reason == reason and 0 <= now_s - last.end_s < REJOIN_S
         event = last if last and is_same else Event(kind, reason, now_s, now_s)
+        event.is_going_on = True
         self._going_on[source] = event
         self._changed[id(event)] = event

@@ -26,7 +26,13 @@ PHOTO_PERIOD_S = 0.1
 OPENING_S = 10.0  # Latched topics come within this time of a bag's start.
 IMAGE_TYPES = ("Image", "CompressedImage", "CompressedVideo", "FFMPEGPacket")
 _TYPES = {"odom": "Odometry", "imu": "Imu", "scan": "LaserScan", "fix": "NavSatFix", "camera_info": "CameraInfo"}
-_NAMES = {"goal_pose": "PoseStamped", "map": "OccupancyGrid", "nozzles": "Nozzles", "robot_settings": "String"}
+_NAMES = {
+    "goal_pose": "PoseStamped",
+    "map": "OccupancyGrid",
+    "nozzles": "Nozzles",
+    "robot_settings": "String",
+    "diagnostics": "DiagnosticArray",
+}
 _TRUTH = re.compile("label|truth")
 _NOT_A_CAMERA = re.compile("segmentation|depth|disparity|overlay|mask|label|truth", re.IGNORECASE)
 _CODECS = {"264": "h264", "265": "hevc", "hevc": "hevc"}
@@ -85,6 +91,7 @@ class Recording:
         self.path, self.bag = path, Bag(path) if is_bag(path) else None
         self.topics: dict[str, str] = {}
         self.opening: list[Message] = []
+        self.stamp_offset_s = 0.0  # From when the last frame was recorded to its stamp, if those are on two clocks.
         self._notes: list[str] = []
         self._photos: list[Path] = []
         if self.bag:
@@ -151,6 +158,7 @@ class Recording:
                 continue
             head = getattr(image, "header", None)
             stamp_s = decoding.seconds(head.stamp if head else image.timestamp) or record.recorded_s
+            self.stamp_offset_s = stamp_s - record.recorded_s if abs(stamp_s - record.recorded_s) > OPENING_S else 0.0
             form = getattr(image, "format", getattr(image, "encoding", "")).lower()
             if codec := next((name for mark, name in _CODECS.items() if mark in form), None):
                 yield from video.feed(codec, bytes(image.data), stamp_s, (head or image).frame_id)

@@ -121,6 +121,12 @@ class Planner:
             self.on_status()
             goal.on_end(status, detail)
 
+    def forget_goal(self, detail: str) -> None:
+        """End it, and drop the status in which it ended."""
+        self.end(Status.CANCELLED, detail)
+        self.navigator.finish(Status.IDLE, "")
+        self.on_status()
+
     def goal_at(self, frame: str, point: Pose2, travels: bool = False) -> Goal:
         """Return a goal whose heading does not count."""
         return Goal([(frame, point)], lambda poses: GoThrough(self.navigator.router, poses[:, :2]), travels=travels)

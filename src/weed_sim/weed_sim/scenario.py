@@ -135,6 +135,7 @@ class RefereeSettings(Config):
     body: Body = Body()
     boom: Boom = Boom()
     hoe: Hoe = Hoe()
+    log: str = Field("", description="The robot's field log, from which the report explains missed weeds.")
     flow_l_per_min: float = Field(0.0, description="Of one nozzle.")
     rig: str = Field("{}", description="What the seed drew, as JSON, for the result.")
     has_operator: bool = Field(False, description="A person starts the mission, and the world runs on after it.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 STEPS_MS = (10, 11, 9, 12, 8)  # The likeliest first.
-SLACK_S = 1e-7  # Gazebo rounds periods down, and this keeps it on the right side.
+SLACK_S = 1e-10  # Gazebo rounds a period down, here to milliseconds and there to nanoseconds. Both must agree.
 
 
 @dataclass(frozen=True)

@@ -138,9 +138,10 @@ class Weeder:
             self._commit()
         return self._log_fault
 
-    def amend_job(self, details: JobDetails) -> Reason | None:
+    def amend_job(self, details: JobDetails, boundary: Boundary | None) -> Reason | None:
         with self._writing():
-            self.log.amend_job(details, self.log.job.boundary)
+            self.jobs.amend(details, boundary)
+            self.placing.fence_in(self.jobs.boundary)
             self._commit()
         return self._log_fault
 

@@ -11,7 +11,7 @@ from weed_bringup.cli.common import Json, Model, app, needs, quiet_stdout, show,
 from weed_bringup.paths import CONFIG
 from weed_core.errors import InputError
 
-NAMES = ("segment", "papers", "plan", "chain", "node", "scale", "train", "device")
+NAMES = ("segment", "papers", "plan", "chain", "node", "console", "scale", "train", "device")
 PAPERS = {
     "segmentation": {"PSPNet-ResNet18": "kd-segnet", "SSWO-Net": "kdoss"},
     "tiles": {"ResNet-18": "turf", "DenseNet-121": "turf-densenet", "EfficientNet-B0": "turf-efficientnet"},
@@ -75,6 +75,12 @@ def _node(model: str, rounds: int) -> Result:
     return _tabled(bench_node, model, rounds)
 
 
+def _console(model: str, rounds: int) -> Result:
+    from weed_bringup.nodes.console_bench import bench_console
+
+    return _tabled(bench_console, model, rounds)
+
+
 def _record_people_seen(model: str, result: dict[str, dict[str, Any]]) -> None:
     from weed_eval.bench.real.people import describe_coco_test
     from weed_perception import Segmenter
@@ -120,7 +126,8 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Time this stack. `segment`, `papers`, `plan` and `chain` run beside peers. `node`, `scale` and `train` go from
-    small inputs to large, and `device` covers each provider. `real` scores a model on CRBD, COCO and CamVid.
+    small inputs to large, `console` times the stop button, and `device` covers each provider.
+    `real` scores a model on CRBD, COCO and CamVid.
 
     Example: weed bench plan
     """
@@ -140,11 +147,12 @@ def bench(
         "plan": partial(_plan, paths or [], rounds),
         "chain": partial(_chain, paths or [], model, rounds),
         "node": partial(_node, model, rounds),
+        "console": partial(_console, model, rounds),
         "scale": partial(_tabled, bench_scale, model),
         "train": partial(_tabled, bench_train),
         "device": partial(_tabled, bench_device, model, rounds),
     }
-    with needs("the `bench` extra, and ROS for `chain` and `node`"), quiet_stdout():
+    with needs("the `bench` extra, and ROS for `chain`, `node` and `console`"), quiet_stdout():
         results = {each: runs[each]() for each in (NAMES if name == "all" else [name])}
     document = {each: result for each, (result, _) in results.items()}
     show(as_json, document.get(name, document), "\n\n".join(text for _, text in results.values()))

@@ -74,6 +74,11 @@ def show(as_json: bool, document: Any, text: str) -> None:
     typer.echo(json.dumps(document, indent=2) if as_json else text)
 
 
+def invite(as_json: bool, invitation: str) -> None:
+    if invitation:
+        typer.echo(invitation, err=as_json)
+
+
 @contextlib.contextmanager
 def quiet_stdout() -> Iterator[None]:
     """Send what libraries and child processes print to standard error."""

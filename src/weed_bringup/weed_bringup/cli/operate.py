@@ -1,4 +1,4 @@
-"""weed robot, arm and goal: a robot with no `ros2` command."""
+"""weed robot, console, arm and goal: a robot with no `ros2` command."""
 
 import math
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from weed_bringup.cli.common import ROS, Json, Overrides, app, needs, show
+from weed_bringup.cli.common import ROS, Json, Overrides, app, invite, needs, show
 from weed_core.errors import InputError
 
 RobotFile = Annotated[str, typer.Argument(metavar="ROBOT", help="The robot file.")]
@@ -25,14 +25,51 @@ def robot(
 
     Example: weed robot my-robot.yaml --record
     """
-    from weed_bringup.robot import load_robot, prepare_robot
+    from weed_bringup.robot import load_robot
     from weed_bringup.runner import run_graph
+    from weed_bringup.starting import prepare_robot
 
     graph = prepare_robot(load_robot(file, overrides or []), out, record=record, sim_time=sim_time)
+    invite(as_json, graph.invitation)
     crashed = run_graph(graph)
     text = "A node exited, so all have stopped." if crashed else "Stopped."
     show(as_json, {"crashed": crashed, "out": str(graph.out)}, f"{text} Logs: {graph.out / 'logs'}")
     raise typer.Exit(1 if crashed else 0)
+
+
+@app.command()
+def console(
+    file: RobotFile,
+    new_secret: Annotated[bool, typer.Option("--new-secret", help="Make every phone pair again.")] = False,
+    sim_time: Annotated[bool, typer.Option("--sim-time", help="Follow /clock.")] = False,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Print the address of the operator's page, and serve it until Ctrl-C unless the robot does so already.
+
+    Example: weed console my-robot.yaml --set console.host=0.0.0.0
+    """
+    from dataclasses import replace
+
+    from weed_bringup.paths import new_run_folder
+    from weed_bringup.robot import load_robot
+    from weed_bringup.runner import run_graph
+    from weed_bringup.starting import prepare_console
+    from weed_console import pairing
+
+    robot = load_robot(file, overrides or [])
+    folder = pairing.folder_of(robot.console)
+    if new_secret:
+        pairing.forget_secret(folder)
+    addresses = {"addresses": pairing.addresses(robot.console)}
+    if (claim := pairing.claim(folder)) is None:
+        show(as_json, addresses, pairing.invitation(robot.console))
+        return
+    claim.close()
+    graph = prepare_console(robot, new_run_folder("console").resolve(), sim_time)
+    show(as_json, addresses, graph.invitation)
+    if run_graph(replace(graph, last="console")):
+        raise InputError((graph.out / "logs" / "console.log").read_text(errors="replace").strip().rpartition("\n")[2])
 
 
 @app.command()

@@ -145,15 +145,15 @@ def export(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Write weeds, treatments and coverage as GeoJSON and CSV, and a report.
+    """Write a job's spray record, its maps as shapefiles, ISOXML, GeoJSON and CSV, and a report.
 
     Example: weed field export runs/field-0/field.db --out map
     """
-    from weed_eval.reports.field import export as export_log
+    from weed_eval.reports.job.export import export as export_log
 
     try:
         result = export_log(log, out, overwrite, job)
     except sqlite3.Error as error:
         raise InputError(f"The field log {log} is damaged: {error}.") from error
     found = f"Job {result['job']} of {result['jobs']}: {result['weeds']} weeds, in {result['frame']}."
-    show(as_json, result, f"{found}\nReport: {out / 'report.html'}")
+    show(as_json, result, f"{found}\nRecord: {out / 'record.html'}\nReport: {out / 'report.html'}")

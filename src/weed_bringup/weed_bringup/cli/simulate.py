@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from weed_bringup.cli.common import Jobs, Json, Out, Overrides, Overwrite, Ray, app, data, needs, show, table
+from weed_bringup.cli.common import Jobs, Json, Out, Overrides, Overwrite, Ray, app, data, invite, needs, show, table
 from weed_core.errors import InputError
 
 Scenario = Annotated[
@@ -23,6 +23,7 @@ def sim(
     robot: Annotated[str, typer.Option(help="A robot file, whose body, tools and camera it takes.")] = "",
     realtime: Annotated[bool, typer.Option("--realtime", help="Run free instead of in lock-step.")] = False,
     gui: Annotated[bool, typer.Option("--gui", help="Show Gazebo.")] = False,
+    console: Annotated[bool, typer.Option("--console", help="Run free, and wait for an operator's phone.")] = False,
     fault: Annotated[str, typer.Option(help="Let something go wrong, such as camera-loss or kill-planner.")] = "",
     seeds: Annotated[str, typer.Option(help="Run many, as in 0-99, into one table. Repeat to resume.")] = "",
     jobs: Jobs = 1,
@@ -43,8 +44,8 @@ def sim(
     if seeds:
         from weed_bringup.sweep import parse_seeds, sweep
 
-        if gui or seed is not None:
-            raise InputError("--seeds goes with neither --seed nor --gui.")
+        if gui or console or seed is not None:
+            raise InputError("--seeds goes with none of --seed, --gui and --console.")
         out = out or Path("runs", f"{Path(scenario).stem}-sweep")
         summary = sweep(
             scenario, parse_seeds(seeds), overrides, out, jobs=jobs, ray=ray, realtime=realtime, overwrite=overwrite
@@ -58,7 +59,10 @@ def sim(
         text = table(rows, ("measure", "mean", "low", "high", "least", "most", "runs"))
         show(as_json, summary | {"out": str(out)}, "\n".join([text, *failed, f"Report: {out / 'report.html'}"]))
         raise typer.Exit(1 if failed else 0)
-    simulation = prepare_simulation(scenario, seed, overrides, out, realtime=realtime, gui=gui, overwrite=overwrite)
+    simulation = prepare_simulation(
+        scenario, seed, overrides, out, realtime=realtime, gui=gui, console=console, overwrite=overwrite
+    )
+    invite(as_json, simulation.invitation)
     run_graph(simulation)
     result, report = referee_result(simulation), simulation.out / "report.html"
     verdict = f"{'Success' if result['success'] else 'Failure'}: {result['reason']}"

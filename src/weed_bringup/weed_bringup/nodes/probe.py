@@ -14,7 +14,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage
 
 from weed_bringup.doctor import Heard, Stream
 from weed_bringup.robot import Robot, remappings
@@ -22,6 +21,7 @@ from weed_core import decoding
 from weed_core.console import console
 from weed_core.errors import InputError
 from weed_core.ros import localisation
+from weed_core.ros.cameras import camera_topic
 from weed_core.ros.node import SENSOR
 from weed_core.ros.recorder import Recorder
 from weed_core.ros.topics import RECORDED
@@ -60,19 +60,12 @@ def listener(namespace: str = "", rules: tuple[str, ...] = ()) -> Iterator[tuple
         context.shutdown()
 
 
-def _camera(node: Node, topic: str) -> tuple[str, Any]:
-    raw = node.resolve_topic_name(topic).removesuffix("/compressed")
-    if node.count_publishers(f"{raw}/compressed") and not node.count_publishers(raw):
-        return f"{raw}/compressed", CompressedImage
-    return raw, RECORDED["camera/image_raw"][0]
-
-
 def capture(image: str, odom: str, folder: Path, seconds: float) -> None:
     """Record the camera and the odometry into a bag."""
     with listener() as (node, spin):
-        if not node.count_publishers(_camera(node, image)[0]):
+        if not node.count_publishers(camera_topic(node, image)[0]):
             spin(2 * DISCOVERY_S)
-        topic, kind = _camera(node, image)
+        topic, kind = camera_topic(node, image)
         if not node.count_publishers(topic):
             raise InputError(f"Nothing publishes {topic}. Start the camera driver, and check ROS_DOMAIN_ID.")
         recorder = Recorder(node, folder, {topic: (kind, False), odom: RECORDED["odom"]})
@@ -103,7 +96,7 @@ def listen(robot: Robot, seconds: float) -> Heard:
 
         watched = {role: (topic, RECORDED[topic][0]) for role, topic in _WATCHED.items()}
         for role, (topic, kind) in (
-            watched | {"image": _camera(node, _WATCHED["image"]), "command": ("cmd_vel_applied", TwistStamped)}
+            watched | {"image": camera_topic(node, _WATCHED["image"]), "command": ("cmd_vel_applied", TwistStamped)}
         ).items():
             name, ours = node.resolve_topic_name(topic), f"/msg/{kind.__name__}"
             offers = [offer for offer in node.get_publishers_info_by_topic(name) if offer.topic_type.endswith(ours)]
@@ -114,7 +107,9 @@ def listen(robot: Robot, seconds: float) -> Heard:
         spin(seconds)
         wheels = node.resolve_topic_name("cmd_vel")
         heard.bases = [
-            info.topic_type for info in node.get_subscriptions_info_by_topic(wheels) if info.node_name != "recorder"
+            info.topic_type
+            for info in node.get_subscriptions_info_by_topic(wheels)
+            if not info.node_name.endswith("recorder")
         ]
         heard.drivers = [info.node_name for info in node.get_publishers_info_by_topic(wheels)]
     return heard

@@ -7,6 +7,7 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import String
 
 from weed_bringup.robot import RecorderSettings
+from weed_core.ros.cameras import camera_topic
 from weed_core.ros.node import LATCHED, STEADY, StageNode, run
 from weed_core.ros.recorder import Recorder
 from weed_core.ros.topics import RECORDED
@@ -24,9 +25,9 @@ class RecorderNode(StageNode[RecorderSettings]):
 
     def watch_camera(self) -> None:
         """Record the frames that the segmenter takes: the compressed ones only for want of raw ones."""
-        raw = self.resolve_topic_name("camera/image_raw")
-        if self.count_publishers(f"{raw}/compressed") and not self.count_publishers(raw):
-            self.recorder.add(f"{raw}/compressed", CompressedImage, False)
+        topic, kind = camera_topic(self)
+        if kind is CompressedImage:
+            self.recorder.add(topic, kind, False)
             self.watcher.cancel()
 
     def close(self) -> None:

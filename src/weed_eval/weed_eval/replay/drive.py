@@ -11,7 +11,7 @@ import numpy as np
 from weed_core.geometry import Floats, Pose2
 from weed_core.images import CLASS_COLOURS, Pixels
 from weed_core.rows import Mode, mode_shares
-from weed_eval.reports.field import totals
+from weed_eval.reports.job.record import totals
 from weed_eval.reports.strip import GRID_LEGEND
 from weed_perception.mapping.mapper import Scene
 from weed_treatment.log.store import FieldLog

@@ -80,10 +80,16 @@ class Timing:
     def __init__(self) -> None:
         self.events: list[dict[str, Any]] = []
         self.counts = {"gaps": 0, "clock_jumps": 0, "repeated_stamps": 0}
-        self.elapsed_s, self._last_s, self._periods_s = 0.0, math.nan, deque[float](maxlen=15)
+        self.first_s: float | None = None
+        self.elapsed_s = 0.0
+        self._last_s = math.nan
+        self._periods_s = deque[float](maxlen=15)
 
     def add(self, stamp_s: float) -> None:
-        step_s, self._last_s = stamp_s - self._last_s, stamp_s
+        if self.first_s is None:
+            self.first_s = stamp_s
+        step_s = stamp_s - self._last_s
+        self._last_s = stamp_s
         usual_s = sorted(self._periods_s)[len(self._periods_s) // 2] if self._periods_s else math.inf
         kind = (
             "clock_jumps"

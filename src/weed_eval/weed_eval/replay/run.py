@@ -1,5 +1,6 @@
 """Replays one recording. Frames are decoded and segmented side by side, and everything else happens in their order."""
 
+import contextlib
 import os
 import sqlite3
 import time
@@ -19,6 +20,7 @@ from weed_core.console import console
 from weed_core.errors import InputError
 from weed_core.files import write_json
 from weed_core.results import Results
+from weed_core.timeline import Kind
 from weed_data.recording import Message, Recording, Shot
 from weed_eval.jobs import run_jobs
 from weed_eval.replay.chain import Chain, Replay, Step
@@ -28,11 +30,13 @@ from weed_eval.replay.exports import BagFile, VideoFile
 from weed_eval.replay.observer import SMALL, Observer
 from weed_eval.replay.survey import CAMERA_FILE, Survey, survey
 from weed_eval.replay.truth import Truth
+from weed_eval.reports.day import Day, Diary, logged_day
 from weed_eval.reports.pages import picture_uri, write_page
 from weed_eval.reports.strip import GRID_LEGEND
 from weed_perception.segmentation.frame_check import FrameCheck
 from weed_perception.segmentation.model_info import SHIPPED_MODELS
 from weed_perception.segmentation.vision import Vision
+from weed_treatment.log.store import FieldLog
 
 OUTPUTS = ("result.json", "report.html", MASKS_FILE, "replay.mp4", "replay", "field.db", CAMERA_FILE)
 MAX_WORKERS = 8
@@ -122,6 +126,7 @@ class _Replayer:
         self.store, self.check, self.unreadable = MaskStore(out, True), FrameCheck(), list[str]()
         self.video = VideoFile(out / "replay.mp4") if options.video else None
         self.bag = BagFile(out / "replay", self.observers[0].colours) if options.mcap else None
+        self.diary = Diary()
         self._finished: list[deque[Step]] = [deque() for _ in self.chains]
 
     def segment(self, shot: Shot) -> list[Step]:
@@ -145,8 +150,9 @@ class _Replayer:
                     self._observe(index, chain.add(step))
             elif event.role == "truth":
                 self.truth.hear(event.record.decode())
-            elif self.chains[0].maps:
+            elif self.chains[0].maps or event.role in Diary.ROLES:
                 message = event.record.decode()
+                self.diary.hear(event.role, message, event.record.recorded_s + self.recording.stamp_offset_s)
                 for index, chain in enumerate(self.chains):
                     chain.hear(event.role, message)
                     self._observe(index, chain.done())
@@ -254,6 +260,22 @@ def replay_all(paths: Sequence[Path], out: Path, options: Options, jobs: int, ra
     )
 
 
+def _day(run: _Replayer) -> Day:
+    """The stops are those that were recorded. The missed weeds are this replay's own."""
+    start_s = run.observers[0].timing.first_s or 0.0
+    events = [event for event in run.diary.finish() if event.end_s >= start_s]
+    if not run.chains[0].weeder:
+        return Day(events, start_s, run.diary.errors_m)
+    with contextlib.closing(FieldLog(run.out / "field.db", read_only=True)) as log:
+        return replace(logged_day(log, events), start_s=start_s, errors_m=run.diary.errors_m)
+
+
+def _ending(day: Day) -> list[str]:
+    """Name what was stopping the robot when the recording ended."""
+    stops = [event for event in day.events if event.kind is Kind.STOP and event.is_going_on]
+    return [f"When the recording ended: {event.reason}" for event in stops]
+
+
 def _publish(run: _Replayer, seconds: float, out: Path) -> dict[str, Any]:
     recording, first = run.recording, run.observers[0]
     models = [
@@ -271,6 +293,8 @@ def _publish(run: _Replayer, seconds: float, out: Path) -> dict[str, Any]:
     used = first.grids if run.chains[0].maps else first.frames - first.untrusted
     field_log, weeds = logged_weeds(run.out / "field.db") if run.chains[0].weeder else (None, np.empty((0, 3)))
     drawn = first.drive.picture(weeds)
+    day = _day(run)
+    notes += _ending(day)
     if first.untrusted:
         notes.append(f"{first.untrusted} frames are black, white, blank or frozen, so they were not mapped.")
     if run.options.truth and not first.scores.images:
@@ -290,6 +314,10 @@ def _publish(run: _Replayer, seconds: float, out: Path) -> dict[str, Any]:
         "models": models + ([run.baseline] if run.baseline else []),
         "camera": run.survey.camera if run.survey else None,
         "field_log": field_log,
+        "timeline": [
+            {"kind": event.kind.value, "reason": event.reason, "start_s": event.start_s, "end_s": event.end_s}
+            for event in day.shown_events
+        ],
         "notes": notes,
     }
     write_page(
@@ -297,6 +325,7 @@ def _publish(run: _Replayer, seconds: float, out: Path) -> dict[str, Any]:
         Path(__file__).parents[1] / "templates" / "replay.html.jinja",
         result=result,
         frames=first.pictures,
+        day=day if run.chains[0].weeder or "diagnostics" in recording.topics else None,
         modes=first.drive.mode_meanings(),
         drive=drawn and (picture_uri(drawn[0]), drawn[1]),
         drive_legend=DRIVE_LEGEND,

@@ -8,6 +8,8 @@ import jinja2
 
 from weed_core.images import Pixels, encode_image
 
+TEMPLATES = Path(__file__).parents[1] / "templates"
+
 
 def data_uri(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
@@ -19,6 +21,6 @@ def picture_uri(rgb: Pixels) -> str:
 
 def write_page(path: Path, template: Path, **values: Any) -> None:
     """Render a template, which may extend page.html.jinja. Every value is escaped."""
-    loader = jinja2.FileSystemLoader([template.parent, Path(__file__).parents[1] / "templates"])
+    loader = jinja2.FileSystemLoader([template.parent, TEMPLATES])
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     path.write_text(environment.get_template(template.name).render(**values), "utf-8", "replace")

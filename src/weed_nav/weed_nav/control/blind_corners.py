@@ -20,6 +20,7 @@ WIDTH_M = 0.9  # Nobody stays hidden behind anything narrower.
 SHADOW_M = 1.5  # How far behind an obstacle's face hidden ground is looked for,
 HIDING_M = 0.4  # and how much of it a person needs.
 SHADOW_RAYS = 8
+EDGE_M = 0.3  # A wall that runs off the grid has no corner there.
 GAP_M = 0.35
 REACTION_S = 0.4  # From someone's showing until a command answers their track.
 PASSED_M = 0.6
@@ -64,7 +65,9 @@ def blind_corners(grid: Grid, pose: Pose2) -> Floats:
             corners.append(first)
         if last < RAYS - 1 and ranges_m[last] < ranges_m[last + 1] and hides[face[-SHADOW_RAYS:]].any():
             corners.append(last)
-    return ends_m[corners]
+    corners_m = ends_m[corners]
+    size_m = np.array(grid.cells.shape[::-1]) * side_m
+    return corners_m[((corners_m > EDGE_M) & (corners_m < size_m - EDGE_M)).all(axis=1)]
 
 
 def corner_speed_mps(corners_m: Floats, path: Floats, pose: Pose2, body: Body) -> float:

@@ -73,7 +73,8 @@ class RowTracker:
         """Refit the line. Return each crop's row, counted from the centre, or NaN if it is on none."""
         own_m = pose.to_local(self.line)
         is_near = np.abs(own_m[:, 0]) < AHEAD_M
-        curve = polynomial.polyfit(*(own_m[is_near] if is_near.sum() > 2 else own_m).T, 2)
+        near_m = own_m[is_near] if is_near.sum() > 2 else own_m
+        curve = polynomial.polyfit(near_m[:, 0], near_m[:, 1], 2)
         ahead_m, left_m = crops.points_m.T
         for _ in range(FITTING_ROUNDS):
             across = (left_m - polynomial.polyval(ahead_m, curve)) / self.spacing_m

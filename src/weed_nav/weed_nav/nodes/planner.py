@@ -18,7 +18,6 @@ from weed_core.geometry import Floats
 from weed_core.ros import localisation, messages
 from weed_core.ros.node import LATCHED, NEWEST, NEWEST_SENSOR, SENSOR, STEADY, StageNode, run
 from weed_msgs.msg import Job, People, Progress, Rows
-from weed_nav.control.tasks import Status
 from weed_nav.planner import CAUSES, Planner
 from weed_nav.settings import PlannerSettings
 from weed_nav.supplies import battery_level
@@ -86,7 +85,7 @@ class PlannerNode(StageNode[PlannerSettings]):
     def on_job(self, message: Job) -> None:
         """The weeder has checked the boundary. One from the settings is the planner's own too."""
         if self.job_id not in (None, message.id) and message.ordered:
-            self.planner.end(Status.CANCELLED, "Another job has begun.")
+            self.planner.forget_goal("Another job has begun.")
         self.job_id = message.id
         is_ordered = message.ordered and message.boundary
         self.planner.set_boundary(boundary_from_text(message.boundary, "the job") if is_ordered else None)

@@ -13,6 +13,7 @@ from weed_core.files import named_file
 
 METADATA_KEY = "weed"
 SHIPPED_MODELS = Path(__file__).parents[1] / "models"
+LEAST_PEOPLE_SEEN = 0.95  # For arming where people may come. It makes no certified safety function.
 Side = Annotated[int, Field(ge=16, le=8192)]
 Task = Literal["segmentation", "tiles", "boxes"]
 Spread = Annotated[float, Field(gt=0)]
@@ -38,6 +39,10 @@ class ModelInfo(config.Config):
     people_test: str = Field("", description="The data and the rule of that test.")
     training_data: str = Field("", description="What the model learned from.")
     licence: str = Field("", description="Licence of the weights.")
+
+    @property
+    def sees_people(self) -> bool:
+        return self.real_obstacles and (self.people_seen or 0.0) >= LEAST_PEOPLE_SEEN
 
 
 def find_model(name_or_file: str | Path) -> Path:

@@ -300,7 +300,7 @@ class RefereeNode(StageNode[RefereeSettings]):
         write_json(self.out / "result.json", result)
         if self.settings.report or not result["success"]:
             names = {f"/{topic.lstrip('/')}": self.resolve_topic_name(topic) for topic in RECORDED}
-            write_report(self.out, result, self.referee, self.classes, names)
+            write_report(self.out, result, self.referee, self.classes, names, Path(self.settings.log))
         self.get_logger().info(f"Mission over: {result['reason']}. Report: {self.out / 'report.html'}")
 
 

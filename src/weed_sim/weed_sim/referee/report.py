@@ -9,12 +9,13 @@ import numpy as np
 
 from weed_core import decoding
 from weed_core.encodings import mask_from_image, rgb_from_image
-from weed_core.geometry import Floats
 from weed_core.images import Pixels, palette
 from weed_core.rows import Mode
 from weed_data.bags import Bag
+from weed_eval.reports.day import svg_points
 from weed_eval.reports.pages import picture_uri, write_page
 from weed_eval.reports.strip import GRID_LEGEND, draw_grid, draw_strip
+from weed_sim.referee.day import mission_day
 from weed_sim.referee.judge import Referee
 
 MAX_PICTURES = 120
@@ -77,12 +78,8 @@ def _strips(
                 yield stamp_s, picture_uri(picture)
 
 
-def _svg_points(points: Floats) -> str:
-    return " ".join(f"{x:.3f},{y:.3f}" for x, y in points)
-
-
 def write_report(
-    out: Path, result: dict[str, Any], referee: Referee, classes: Sequence[str], names: Mapping[str, str]
+    out: Path, result: dict[str, Any], referee: Referee, classes: Sequence[str], names: Mapping[str, str], log: Path
 ) -> None:
     """`names` gives each topic's name in the bag."""
     layout, colours = referee.layout, palette(classes)
@@ -114,16 +111,16 @@ def write_report(
         ],
         modes={Mode(name).meaning: share for name, share in result.get("modes", {}).items() if share},
         frames=frames,
+        day=mission_day(Bag(out / "bag"), names, referee, log),
         class_legend={name: tuple(colours[index].tolist()) for index, name in enumerate(classes)},
         grid_legend=GRID_LEGEND,
         view_box=[low[0], -high[1], *(high - low)],
         layout=layout,
         obstacles=[
-            (_svg_points(outline), obstacle.mapped)
-            for outline, obstacle in zip(outlines, layout.obstacles, strict=True)
+            (svg_points(outline), obstacle.mapped) for outline, obstacle in zip(outlines, layout.obstacles, strict=True)
         ],
-        sprayed=[_svg_points(patch) for patch in referee.spray.patches()],
-        route=_svg_points(route),
-        walks=[_svg_points(walk) for walk in walks],
-        footprint=_svg_points(referee.body.corners()),
+        sprayed=[svg_points(patch) for patch in referee.spray.patches()],
+        route=svg_points(route),
+        walks=[svg_points(walk) for walk in walks],
+        footprint=svg_points(referee.body.corners()),
     )

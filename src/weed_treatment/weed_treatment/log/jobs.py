@@ -33,6 +33,11 @@ class Jobs:
         self._log.begin_job(details, self._boundary_text, stamp_s, ordered=True)
         self._has_resumed = True
 
+    def amend(self, details: JobDetails, boundary: Boundary | None) -> None:
+        """From now on, the job is the operator's."""
+        self.boundary = boundary or self.boundary
+        self._log.amend_job(details, self._boundary_text, ordered=True)
+
     def choose(self, stamp_s: float) -> bool:
         """Begin a job after a long break, or when the settings describe another. Say whether one began."""
         job = self._log.job
@@ -45,7 +50,9 @@ class Jobs:
             return True
         if is_resuming:
             stated = self._set_details.model_dump(exclude_defaults=True)
-            self._log.amend_job(job.details.model_copy(update=stated), self._boundary_text or job.boundary)
+            self._log.amend_job(
+                job.details.model_copy(update=stated), self._boundary_text or job.boundary, ordered=False
+            )
         return False
 
     @property

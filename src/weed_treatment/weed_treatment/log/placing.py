@@ -32,9 +32,14 @@ class Placing:
         plane = Plane(*job.origin) if job.origin else boundary.plane if boundary else None
         if (plane and plane.origin) != (self.earth.plane and self.earth.plane.origin):
             self.earth.move_to(plane)
-        self.fence = Fence(boundary, self.earth, for_spray=True) if boundary else None
+        self.fence_in(boundary)
         self.frame = Frame.EARTH if job.origin else Frame.ODOMETRY_FOR_NOW if self._log.is_empty else Frame.ODOMETRY
         self._unplaced_m = 0.0
+
+    def fence_in(self, boundary: Boundary | None) -> None:
+        if boundary and self.earth.plane is None:
+            self.earth.move_to(boundary.plane)
+        self.fence = Fence(boundary, self.earth, for_spray=True) if boundary else None
 
     @property
     def is_placed(self) -> bool:

@@ -117,14 +117,14 @@ class FieldLog:
         self._db.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", values)
         self.job = Job(number, details, boundary, ordered, stamp_s, stamp_s)
 
-    def amend_job(self, details: JobDetails, boundary: str) -> None:
+    def amend_job(self, details: JobDetails, boundary: str, ordered: bool) -> None:
         """Litres that went uncounted for want of a flow are counted now."""
         if not self.job.details.nozzle_flow_l_per_min:
             query = "UPDATE use SET litres = valve_s * ? WHERE job = ?"
             self._db.execute(query, [details.nozzle_flow_l_per_min / MINUTE_S, self.job.id])
-        query = "UPDATE jobs SET details = ?, boundary = ? WHERE id = ?"
-        self._db.execute(query, [details.model_dump_json(), boundary, self.job.id])
-        self.job = replace(self.job, details=details, boundary=boundary)
+        query = "UPDATE jobs SET details = ?, boundary = ?, ordered = ? WHERE id = ?"
+        self._db.execute(query, [details.model_dump_json(), boundary, ordered, self.job.id])
+        self.job = replace(self.job, details=details, boundary=boundary, ordered=ordered)
 
     @property
     def use(self) -> Use:

@@ -68,11 +68,11 @@ class WeederNode(StageNode[WeederSettings]):
         if abs(self.where.velocity.speed_mps) > LEAST_SPEED_MPS:
             raise InputError("Stop the robot first.")
         details = decoding.details_from_message(request.job)
-        if request.amend:
-            return self.weeder.amend_job(details)
         boundary = boundary_from_text(request.job.boundary, "the job") if request.job.boundary else None
         if boundary and (fix := self.weeder.earth.newest):
             boundary.require_near(fix.longitude, fix.latitude)
+        if request.amend and self.weeder.log.job.id:
+            return self.weeder.amend_job(details, boundary)
         return self.weeder.order_job(details, boundary, self.now_s())
 
     def on_refill(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
