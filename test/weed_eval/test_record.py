@@ -36,7 +36,7 @@ def job(tmp_path_factory):
 def test_the_record_has_the_time_the_area_and_the_litres_that_flowed(job):
     sprayer, _, row = job
     assert (row["date"], row["start_time"][:5], row["crop"]) == ("2026-05-04", "12:00", "Beet")
-    assert float(row["litres"]) == pytest.approx(sum(np.ptp(each[1:3]) for each in sprayer.valves.openings) * 0.6 / 60, rel=0.01)
+    assert float(row["litres"]) == pytest.approx(sprayer.valves.open_s * 0.6 / 60, rel=0.01)
     assert float(row["area_ha"]) * 10_000 == pytest.approx(9 * 0.5, rel=0.1)
     assert float(row["product_l"]) == pytest.approx(200 * sprayer.wet.area / 10_000, rel=0.05)
 

@@ -129,7 +129,6 @@ def prepare_simulation(
     mission, name = load_mission(scenario, seed, overrides), Path(scenario).stem
     check_mission(mission)
     if console:
-        realtime = True
         mission = mission.model_copy(update={"time_limit_s": DAY_S, "score_masks": False})
     if gui and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise InputError("The Gazebo window needs a display, and none is set. Leave out --gui.")
@@ -160,6 +159,7 @@ def prepare_simulation(
     bridge = BridgeSettings(
         topics=str(topics),
         realtime=realtime,
+        paced=console,
         scenario=world,
         nodes=["referee", *(node for _, node in robot)],
         frame_prefix=prefix,

@@ -117,6 +117,7 @@ class Scenario(Config):
 class BridgeSettings(Config):
     topics: str = Field(description="The bridge's YAML file.")
     realtime: bool = Field(False, description="Let the world run free instead of waiting for each command.")
+    paced: bool = Field(False, description="In lock-step, never run faster than real time.")
     scenario: Scenario
     nodes: list[str] = Field([], description="The world starts once these have reported, so that they miss no frame.")
     frame_prefix: str = Field("", description="Put before the name of every frame, to stand in for other hardware.")

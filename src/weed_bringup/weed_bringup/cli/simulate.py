@@ -23,7 +23,7 @@ def sim(
     robot: Annotated[str, typer.Option(help="A robot file, whose body, tools and camera it takes.")] = "",
     realtime: Annotated[bool, typer.Option("--realtime", help="Run free instead of in lock-step.")] = False,
     gui: Annotated[bool, typer.Option("--gui", help="Show Gazebo.")] = False,
-    console: Annotated[bool, typer.Option("--console", help="Run free, and wait for an operator's phone.")] = False,
+    console: Annotated[bool, typer.Option("--console", help="Keep to real time, and wait for an operator.")] = False,
     fault: Annotated[str, typer.Option(help="Let something go wrong, such as camera-loss or kill-planner.")] = "",
     seeds: Annotated[str, typer.Option(help="Run many, as in 0-99, into one table. Repeat to resume.")] = "",
     jobs: Jobs = 1,

@@ -49,6 +49,7 @@ class BridgeNode(StageNode[BridgeSettings]):
         self.held: dict[str, Any] = {}
         self.robot, self.referee, self.valves = Answer(), Answer(), Answer() if "weeder" in settings.nodes else None
         self.routes: dict[str, Any] = {}
+        self.due_wall_s = -math.inf
         converters, wake = (
             conversions.converters(scenario.camera, scenario.seed),
             self.create_guard_condition(self.advance),
@@ -131,10 +132,13 @@ class BridgeNode(StageNode[BridgeSettings]):
                 if answer and asked_s > self.timing.frame_s / 2
             ),
         ]
+        if self.settings.paced and time.monotonic() < self.due_wall_s:
+            return
         if rendered and all([answer.settled(due_s, time.monotonic()) for answer, due_s in due]):  # noqa: C419  All wait at once.
             for topic in self.routes:
                 self.publish(topic, self.held.pop(topic))
             self.gazebo.step_frame()
+            self.due_wall_s = max(self.due_wall_s + self.timing.frame_s, time.monotonic())
 
     def publish(self, topic: str, message: Any) -> None:
         stamp_s = gazebo.stamp_s(message)

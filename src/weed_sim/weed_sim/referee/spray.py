@@ -77,6 +77,10 @@ class Spray:
             patches.append(placed(poses, np.column_stack([[boom.forward_m] * 2, sides_m]))[[0, 1, 3, 2]])
         return patches
 
+    @property
+    def open_s(self) -> float:
+        return sum(closed_s - opened_s for _, opened_s, closed_s in self._spans)
+
     def wet(self) -> shapely.Geometry:
         return shapely.union_all(self._wetted())
 
@@ -100,7 +104,7 @@ class Spray:
             "weeds_near_crop": int(is_near_crop.sum()),
             "weeds_near_crop_treated": int((is_treated & is_near_crop).sum()),
             "weeds_sprayed_twice": sum(_doses(patches, times_s, weed) > 1 for weed in weeds),
-            "valve_s": sum(closed_s - opened_s for _, opened_s, closed_s in self._spans),
+            "valve_s": self.open_s,
             "crop_sprayed_fraction": wet.intersection(canopy).area / canopy.area if len(crops) else 0.0,
             "ground_sprayed_fraction": wet.area / layout.area.area,
             "sprayed_m2": wet.area,
