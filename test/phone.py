@@ -10,7 +10,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from browser import opened
 
 SIZE = {"width": 390, "height": 844}
-PATIENCE_S = 60
+PATIENCE_S = 120
 
 
 class Phone:

@@ -81,6 +81,7 @@ class Sprayer:
         pulses = [] if inhibited else pulses
         self.valves.command(stamp_s, pulses)
         driver = self.valves.driver
+        weeder.timeline.hear_nozzles(SimpleNamespace(open=[False], inhibited=inhibited), stamp_s)
         weeder.witness.sent(stamp_s, pulses, inhibited, driver.now_s)
         weeder.witness.reported(driver.now_s, as_pulses(driver.take_openings(), driver.now_s), "")
 

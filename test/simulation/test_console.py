@@ -3,8 +3,7 @@
 import contextlib
 import csv
 import io
-import json
-import math
+import re
 import signal
 import socket
 import subprocess
@@ -13,11 +12,16 @@ import threading
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import rclpy
+from nav_msgs.msg import Odometry
+from rclpy.executors import SingleThreadedExecutor
 
 from phone import phone_at
+from weed_core.ros.node import NEWEST_SENSOR
 
 SETTINGS = "row_length_m=4", "rows=2", "people=0", "weeds_per_m2=5", "boom.tank_l=2", "camera.rate_hz=5"
 HOSTILE = "=1+1 <b>Ann</b>"
@@ -50,25 +54,63 @@ class Wifi:
             target.shutdown(socket.SHUT_RDWR)
 
 
+class Wheels:
+    def __init__(self, context):
+        self._speeds_mps = []
+        node = rclpy.create_node("wheels", context=context)
+        node.create_subscription(Odometry, "odom", self._on_odometry, NEWEST_SENSOR)
+        self._executor = SingleThreadedExecutor(context=context)
+        self._executor.add_node(node)
+
+    def _on_odometry(self, message):
+        self._speeds_mps.append(abs(message.twist.twist.linear.x))
+
+    def speeds_mps(self, frames):
+        self._speeds_mps = []
+        while len(self._speeds_mps) <= frames:
+            self._executor.spin_once(0.1)
+        return self._speeds_mps[1:]  # The first may have waited.
+
+    def stand(self):
+        return max(self.speeds_mps(8)) < 0.01
+
+    def turn(self):
+        return min(self.speeds_mps(2)) > 0.05
+
+
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     return tmp_path_factory.mktemp("day")
 
 
 @pytest.fixture(scope="module")
-def address(out):
+def simulation(out):
     command = [sys.executable, "-m", "weed_bringup", "sim", "field", "--console", "--seed=0", f"--out={out}"]
     with subprocess.Popen([*command, *(f"--set={each}" for each in SETTINGS)], stdout=subprocess.PIPE) as simulation:
-        address = simulation.stdout.readline().decode().removeprefix("Console: ").strip()
-        deadline_s = time.monotonic() + 120
-        while True:
-            with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", urlsplit(address).port)):
-                break
-            assert time.monotonic() < deadline_s
-            time.sleep(0.2)
-        yield address
+        yield simulation
         simulation.send_signal(signal.SIGINT)
         simulation.communicate()
+
+
+@pytest.fixture(scope="module")
+def address(simulation):
+    address = simulation.stdout.readline().decode().removeprefix("Console: ").strip()
+    deadline_s = time.monotonic() + 120
+    while True:
+        with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", urlsplit(address).port)):
+            return address
+        assert time.monotonic() < deadline_s
+        time.sleep(0.2)
+
+
+@pytest.fixture(scope="module")
+def wheels(simulation, address):
+    child = Path(f"/proc/{simulation.pid}/task/{simulation.pid}/children").read_text().split()[-1]
+    (domain,) = re.findall(r"\0ROS_DOMAIN_ID=(\d+)", Path(f"/proc/{child}/environ").read_text())
+    context = rclpy.Context()
+    rclpy.init(context=context, domain_id=int(domain))
+    yield Wheels(context)
+    context.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -90,20 +132,9 @@ def other_phone(address):
         yield phone
 
 
-def place(phone):
-    return json.loads(phone.fetch("/map"))["robot"][:2]
-
-
-def stands(phone):
-    before = place(phone)
-    time.sleep(2)
-    return math.dist(before, place(phone)) < 0.005
-
-
-def drive_back(phone, watcher):
-    start = place(watcher)
-    phone.push_joystick(0, 40)
-    watcher.until(lambda: math.dist(place(watcher), start) > 0.04)
+def drive_back(phone, wheels):
+    phone.push_joystick(0, 20)
+    phone.until(wheels.turn)
 
 
 def test_a_browser_that_has_not_paired_gets_nothing(address):
@@ -161,27 +192,26 @@ def test_the_checks_run_and_a_nozzle_is_tested_only_when_live(phone):
     phone.sees("#toast", "Nozzle 1 was told to open")
 
 
-def test_the_joystick_has_one_holder_and_stops_when_the_finger_lifts(phone, other_phone):
+def test_the_joystick_has_one_holder_and_stops_when_the_finger_lifts(phone, other_phone, wheels):
     for each in phone, other_phone:
         each.tab("drive")
         each.sees("#joystick-note", "Arm first")
     phone.go("Arm", "Armed")
-    drive_back(phone, other_phone)
-    assert other_phone.text("#joystick-note") == "Another phone"
+    drive_back(phone, wheels)
+    other_phone.sees("#joystick-note", "Another phone")
     phone.lift_finger()
-    phone.until(lambda: stands(phone))
+    phone.until(wheels.stand)
 
 
-def test_a_dropped_link_stops_the_joystick_and_old_pushes_move_nothing(phone, other_phone, wifi):
-    drive_back(phone, other_phone)
+def test_a_dropped_link_stops_the_joystick_and_old_pushes_move_nothing(phone, wifi, wheels):
+    drive_back(phone, wheels)
     wifi.is_up = False
     phone.sees("#spray", "NO LINK")
-    other_phone.until(lambda: stands(other_phone))
-    stood_at = place(other_phone)
+    phone.until(wheels.stand)
     wifi.is_up = True
+    assert wheels.stand()
     phone.sees("#phase", "Armed")
-    assert stands(other_phone)
-    assert math.dist(place(other_phone), stood_at) < 0.02
+    assert wheels.stand()
     phone.lift_finger()
 
 
@@ -194,7 +224,7 @@ def test_a_drive_is_recorded(phone, out):
     assert list(out.glob("console/drives/*/metadata.yaml"))
 
 
-def test_a_job_outlasts_a_pause_a_reload_and_a_stop_from_another_phone(phone, other_phone):
+def test_a_job_outlasts_a_pause_a_reload_and_a_stop_from_another_phone(phone, other_phone, wheels):
     phone.tab("work")
     phone.go("Start", "Working")
     phone.until(lambda: phone.text("#gauges dd") not in ("0%", ""))
@@ -205,9 +235,9 @@ def test_a_job_outlasts_a_pause_a_reload_and_a_stop_from_another_phone(phone, ot
     phone.go("Resume", "Working")
     other_phone.tap("#stop")
     phone.sees("#phase", "Stopped")
-    phone.until(lambda: stands(phone))
+    phone.until(wheels.stand)
     phone.go("Arm", "Paused")
-    assert stands(phone)
+    assert wheels.stand()
     phone.go("Resume", "Working")
     phone.browser.refresh()
     phone.sees("#phase", "Finished")

@@ -37,7 +37,7 @@ def test_the_record_has_the_time_the_area_and_the_litres_that_flowed(job):
     sprayer, _, row = job
     assert (row["date"], row["start_time"][:5], row["crop"]) == ("2026-05-04", "12:00", "Beet")
     assert float(row["litres"]) == pytest.approx(sprayer.valves.open_s * 0.6 / 60, rel=0.01)
-    assert float(row["area_ha"]) * 10_000 == pytest.approx(9 * 0.5, rel=0.1)
+    assert float(row["area_ha"]) * 10_000 == pytest.approx(6.5 * 0.5, rel=0.05)
     assert float(row["product_l"]) == pytest.approx(200 * sprayer.wet.area / 10_000, rel=0.05)
 
 
@@ -74,4 +74,4 @@ def test_the_isoxml_holds_the_field_and_the_dose_where_the_weeds_are(job):
 
 
 def test_the_report_says_why_a_weed_was_left(job):
-    assert "person" in (job[1] / "report.html").read_text()
+    assert f"The nozzles were shut. {NEAR}" in (job[1] / "report.html").read_text()

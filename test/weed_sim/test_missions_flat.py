@@ -8,6 +8,7 @@ from weed_sim.rigs import RATES_HZ
 from weed_sim.timing import Timing
 
 pytestmark = pytest.mark.slow
+FLOW_L_PER_S = 0.001
 SMALL_FIELD = "row_length_m=5", "rows=4", "people=0"
 
 
@@ -26,7 +27,7 @@ def test_someone_who_steps_out_from_behind_a_shelf_is_never_nearer_than_30_cm(tm
 
 def test_a_job_with_a_refill_and_a_power_cut_treats_what_an_unbroken_one_does(tmp_path):
     whole = world(tmp_path / "whole", "field", 0, *SMALL_FIELD).run().referee.result()
-    broken = world(tmp_path / "broken", "field", 0, *SMALL_FIELD, f"boom.tank_l={0.7 * whole['litres']}")
+    broken = world(tmp_path / "broken", "field", 0, *SMALL_FIELD, f"boom.tank_l={0.7 * whole['valve_s'] * FLOW_L_PER_S}")
     broken.run(lambda: broken.pose.x > 2.5)
     broken.coast(1.5)
     broken.start()
@@ -39,7 +40,7 @@ def test_a_job_with_a_refill_and_a_power_cut_treats_what_an_unbroken_one_does(tm
     result = broken.run().referee.result()
     assert (result["success"], result["weeds_sprayed_twice"]) == (True, 0)
     assert result["weeds_treated"] >= whole["weeds_treated"] - 1 > 20
-    assert broken.weeder.log.use.litres == pytest.approx(result["litres"], rel=0.03)
+    assert broken.weeder.log.use.litres == pytest.approx(result["valve_s"] * FLOW_L_PER_S, rel=0.03)
 
 
 def test_a_hoe_cuts_weeds_and_no_crop(tmp_path):

@@ -58,6 +58,9 @@ function showTab() {
     tab.ariaPressed = tab === wanted;
     byId(tab.dataset.tab).hidden = tab !== wanted;
   }
+  // Advice comes and goes, and must not move the joystick under a finger.
+  if (wanted.dataset.tab === "drive") byId("joystick").after(byId("advice"));
+  else document.querySelector("main").prepend(byId("advice"));
   document.querySelector("main").scrollTop = 0;
 }
 for (const tab of document.querySelectorAll("nav button")) {
