@@ -10,14 +10,16 @@ from std_srvs.srv import SetBool
 from weed_bringup.robot import load_robot
 from weed_bringup.runner import node_command
 from weed_bringup.simulation import prepare_simulation
+from weed_console.pairing import free_port
 from weed_core import processes
 
-ROVER = """
+ROVER = f"""
 namespace: rover
-topics: {image: front/image, camera_info: front/info, odom: wheels/odom, cmd_vel: wheels/cmd}
+topics: {{image: front/image, camera_info: front/info, odom: wheels/odom, cmd_vel: wheels/cmd}}
 twist_stamped: true
 area_closed: true
-body: {max_speed_mps: 0.8}
+body: {{max_speed_mps: 0.8}}
+console: {{folder: console, port: {free_port()}}}
 """
 
 

@@ -42,6 +42,9 @@ def test_a_robot_whose_fix_jumps_stops_inside_the_field(tmp_path):
     result = sim("field", tmp_path, "seed=0", "row_length_m=8", "rows=4", "people=0", options=["--fault", "fix-jump"])
     assert (result["reason"], result["sprayed_outside_m2"]) == ("stopped safely", 0)
     assert "cannot be sure that it stays in the field" in (tmp_path / "logs" / "planner.log").read_text()
+    assert weed("replay", tmp_path / "bag", "--out", tmp_path / "again").returncode == 0
+    for report in tmp_path / "report.html", tmp_path / "again" / "report.html":
+        assert "cannot be sure that it stays in the field" in report.read_text()
 
 
 def test_a_sweep_of_barn_worlds_gives_one_table_and_resumes(tmp_path):

@@ -1,11 +1,12 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
 from browser import opened
-from fields import Field, mount, write_walk
+from fields import LEAF, Field, mount, write_walk
 from helpers import CLASSES, weed
 from weed_core.images import write_image
 from weed_data.dataset import Dataset
@@ -19,6 +20,8 @@ from weed_training.data.rough_labels import ROUGH_LABELS, rough_label
 from weed_training.losses.pixels import label_loss
 from weed_training.recipe import Network
 
+SOIL = 140, 115, 95
+RIM = np.ones((7, 7), np.uint8)
 LENS = phone_lens((640, 480))
 
 
@@ -39,6 +42,15 @@ def test_the_rows_label_their_plants_crop_and_those_between_weed():
     assert (crop[truth == 1].mean() > 0.97, weeds[truth == 1].any()) == (True, False)
     assert weeds[truth == 2].mean() > 0.35
     assert (truth[label == 0] == 0).mean() > 0.999
+
+
+def test_distant_green_that_hides_the_soil_is_not_called_weed():
+    field = Field(weeds_per_m2=0)
+    rgb = field.seen(field.rgb, LENS, mount())
+    rows = find_photo_rows(rgb)
+    rgb[130:250][field.seen(field.ids, LENS, mount())[130:250] == 0] = 0.9 * np.array(LEAF)
+    rgb[130:250][cv2.morphologyEx(field.seen(field.ids, LENS, mount())[130:250], cv2.MORPH_GRADIENT, RIM) > 0] = SOIL
+    assert (rough_label(rgb, rows)[140:240] == ROUGH_LABELS.index("weed")).mean() < 0.02
 
 
 def test_composed_frames_are_a_data_set_with_both_roles_and_repeat_with_their_seed(tmp_path):
