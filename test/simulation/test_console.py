@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -22,6 +23,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from phone import phone_at
 from weed_core.ros.node import NEWEST_SENSOR
+from weed_perception.segmentation.model_info import find_model
 
 SETTINGS = "row_length_m=4", "rows=2", "people=0", "weeds_per_m2=5", "boom.tank_l=2", "camera.rate_hz=5"
 HOSTILE = "=1+1 <b>Ann</b>"
@@ -192,6 +194,16 @@ def test_the_checks_run_and_a_nozzle_is_tested_only_when_live(phone):
     phone.sees("#toast", "Nozzle 1 was told to open")
 
 
+def test_a_model_is_chosen_and_a_broken_one_is_refused(phone, out):
+    (out / "console" / "models" / "broken.onnx").write_text("no model")
+    shutil.copy(find_model("field"), out / "console" / "models" / "mine.onnx")
+    phone.sees("#models", "mine.onnx")
+    phone.tap("#models button:nth-child(2)")
+    phone.sees("#toast.bad", "broken.onnx")
+    phone.tap("#models button:nth-child(3)")
+    phone.sees("#models [aria-pressed=true]", "mine.onnx")
+
+
 def test_the_joystick_has_one_holder_and_stops_when_the_finger_lifts(phone, other_phone, wheels):
     for each in phone, other_phone:
         each.tab("drive")
@@ -213,6 +225,15 @@ def test_a_dropped_link_stops_the_joystick_and_old_pushes_move_nothing(phone, wi
     phone.sees("#phase", "Armed")
     assert wheels.stand()
     phone.lift_finger()
+
+
+def test_an_outline_that_encloses_nothing_is_not_saved(phone):
+    phone.tap("#begin-outline")
+    phone.sees("#outline-count", "Points so far: 1")
+    phone.tap("#outline button")
+    phone.sees("#toast.bad", "encloses nothing")
+    phone.confirm("#drop-outline")
+    phone.sees("#drive", "Begin an outline")
 
 
 def test_a_drive_is_recorded(phone, out):
@@ -241,7 +262,9 @@ def test_a_job_outlasts_a_pause_a_reload_and_a_stop_from_another_phone(phone, ot
     phone.go("Resume", "Working")
     phone.browser.refresh()
     phone.sees("#phase", "Finished")
-    assert phone.find("#work .map image")
+    phone.until(lambda: phone.find("#work .map image"))
+    phone.confirm("#refill")
+    phone.sees("#toast", "counts as full")
 
 
 def test_the_record_holds_the_job_and_its_text_stays_text(phone):

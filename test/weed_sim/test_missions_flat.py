@@ -4,6 +4,7 @@ import pytest
 
 from flat_world import FlatWorld
 from weed_core.causes import Cause
+from weed_core.geometry import Pose2
 from weed_sim.rigs import RATES_HZ
 from weed_sim.timing import Timing
 
@@ -41,6 +42,16 @@ def test_a_job_with_a_refill_and_a_power_cut_treats_what_an_unbroken_one_does(tm
     assert (result["success"], result["weeds_sprayed_twice"]) == (True, 0)
     assert result["weeds_treated"] >= whole["weeds_treated"] - 1 > 20
     assert broken.weeder.log.use.litres == pytest.approx(result["valve_s"] * FLOW_L_PER_S, rel=0.03)
+
+
+@pytest.mark.parametrize("rate_hz", [5, 10])
+def test_a_robot_that_is_parked_beside_its_line_joins_it_without_swinging(tmp_path, rate_hz):
+    field = world(tmp_path, "field", 0, *SMALL_FIELD, f"camera.rate_hz={rate_hz}")
+    field.pose @= Pose2(0, 0.25)
+    field.start()
+    field.run(lambda: field.pose.x > 1.5)
+    assert not field.referee.reason
+    assert max(abs(pose.yaw) for _, pose, _ in field.referee.track) < 0.35
 
 
 def test_a_hoe_cuts_weeds_and_no_crop(tmp_path):

@@ -1,6 +1,7 @@
 """Every shipped recipe, with tiny stand-in networks, learns a task that the test draws."""
 
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -52,9 +53,13 @@ def test_the_papers_networks_have_their_published_size(name, published):
 
 def test_kd_segnet_learns_and_its_compressed_models_are_smaller(data, tmp_path):
     both = {"encoder": "test_resnet", "width": 32, "steps": 80}
-    result, scores = train(
-        recipe_with("kd-segnet", both, input_size=[64, 64], distillation__baseline=False), data, tmp_path
-    )
+    small = {"input_size": [64, 64], "distillation__baseline": False}
+    ruinous = recipe_with("kd-segnet", both, compression__prune=0.9, compression__retrain=0.01, **small)
+    with pytest.raises(InputError, match="Compression takes miou"):
+        train(ruinous, data, tmp_path)
+    assert not (tmp_path / "model.onnx").exists()
+    shutil.rmtree(tmp_path / "pruned")
+    result, scores = train(recipe_with("kd-segnet", both, compression__most_loss=0.2, **small), data, tmp_path)
     assert list(scores) == ["teacher", "distilled", "pruned", "int8"]
     assert min(score["miou"] for score in scores.values()) > 0.6
     assert result["networks"]["pruned"]["gflops"] < 0.5 * result["networks"]["distilled"]["gflops"]

@@ -13,7 +13,7 @@ from weed_core import config
 from weed_core.errors import InputError
 from weed_core.files import named_file
 from weed_eval.stack import Stack
-from weed_perception.mapping.feed import CameraSetup
+from weed_perception.mapping.feed import CameraSetup, implied_by_topic
 from weed_perception.segmentation.model_info import LEAST_PEOPLE_SEEN
 from weed_perception.segmentation.vision import Vision
 from weed_treatment.settings import Valves, ValveSettings
@@ -82,8 +82,7 @@ def load_robot(name: str, overrides: Sequence[str] = ()) -> Robot:
         for key in _PATHS
         if flat[key] and ("model" not in key or flat[key].lower().endswith(".onnx"))
     }
-    rectified = {"camera.rectified": True} if "image_rect" in robot.topics.image else {}
-    return Robot(**config.with_dotted(robot.model_dump(), placed | rectified))
+    return Robot(**config.with_dotted(robot.model_dump(), placed | implied_by_topic(robot.topics.image)))
 
 
 def remappings(robot: Robot) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Prepares what `weed robot`, `weed console` and robot.launch.py start."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def prepare_robot(robot: Robot, out: Path | None = None, *, record: bool = False
     if not robot.console.enabled:
         return Graph(out, dds_profile() | graph.ONE_THREAD, {}, nodes)
     console = prepare_console(robot, out, sim_time)
-    return replace(console, nodes=[*nodes, *console.nodes])
+    invitation = console.invitation if sys.stdout.isatty() else ""  # Its secret must stay out of a service's journal.
+    return replace(console, nodes=[*nodes, *console.nodes], invitation=invitation)
 
 
 def prepare_console(robot: Robot, out: Path, sim_time: bool) -> Graph:

@@ -19,7 +19,7 @@ from weed_training.distillation.oposs import train_oposs
 from weed_training.export import compress
 from weed_training.lessons import Lesson, TaughtLesson
 from weed_training.recipe import Network
-from weed_training.report import write_report
+from weed_training.report import headline, write_report
 from weed_training.stages import Stages, Trained
 
 OUTPUTS = ("model.onnx", "model.safetensors", "metrics.json", "report.html")
@@ -112,6 +112,19 @@ def run(stages: Stages) -> dict[str, Any]:
     return _finish(stages, student, final) if stages.team.leads else {}
 
 
+def _require_little_loss(stages: Stages, whole: str, compressed: str) -> None:
+    measure = headline(stages.recipe)
+    most_loss = stages.recipe.compression.most_loss
+    for data, scores in stages.metrics[whole]["validation"].items():
+        before = scores[measure] or 0.0
+        after = stages.metrics[compressed]["validation"][data][measure] or 0.0
+        if before - after > most_loss:
+            raise InputError(
+                f"Compression takes {measure} on {data} from {before:.3f} to {after:.3f}, so no model is written. "
+                f"Lower compression.prune, raise compression.retrain, or use {stages.out / whole / 'model.onnx'}."
+            )
+
+
 def _finish(stages: Stages, student: Trained, final: Trained) -> dict[str, Any]:
     recipe, out, shipped = stages.recipe, stages.out, final.name
     model: Path = out / shipped / "model.onnx"
@@ -125,6 +138,7 @@ def _finish(stages: Stages, student: Trained, final: Trained) -> dict[str, Any]:
         frames = [stages.frame(index) for index in range(0, count, max(1, count // compress.CALIBRATION_IMAGES))]
         compress.write_int8(model, out / shipped / "model.onnx", frames)
         stages.metrics[shipped] = sizes | stages.score(out / shipped / "model.onnx")
+    _require_little_loss(stages, student.name, shipped)
     result = {"recipe": recipe.model_dump(), "model": shipped, "networks": stages.metrics}
     write_report(out, result, stages, final.network)
     shutil.copyfile(out / student.name / "model.safetensors", out / "model.safetensors")

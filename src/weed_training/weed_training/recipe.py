@@ -132,6 +132,7 @@ class Compression(Config):
     prune: float = Field(0.0, ge=0, le=0.9, description="Share of each layer's channels to remove.")
     retrain: float = Field(0.3, gt=0, le=10, description="Training after that, as a share of the student's budget.")
     int8: bool = Field(False, description="Quantise weights and activations to 8 bits.")
+    most_loss: float = Field(0.02, ge=0, le=1, description="If both cost more of the validation score, the run fails.")
 
 
 class Recipe(Config):

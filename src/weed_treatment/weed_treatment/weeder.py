@@ -35,6 +35,7 @@ from weed_treatment.valves.witness import Verdict, Witness
 
 PERIODS_S = 0.02, 0.3  # Of frames: the shortest and the longest that are planned for.
 ACCEL_MEMORY_S = 0.1
+SPRAYING_COMMIT_S = 0.1  # A power cut must not take litres off the record.
 COMMIT_PERIOD_S = 1.0
 LEAST_INSIDE_RADII = 0.6  # A weed whose middle is nearer to the boom's end is left for the next pass.
 UNPLACED = Reason(Cause.POSITION, "Nothing is treated until fix and half a metre of driving have placed the robot.")
@@ -213,6 +214,7 @@ class Weeder:
         openings = self.witness.take_openings(stamp_s)
         if openings and not self.witness.is_dry_run:
             self.log.add_valve_time(sum(opening.end_s - opening.start_s for opening in openings))
+            self._commit_due_s = min(self._commit_due_s, stamp_s + SPRAYING_COMMIT_S)
         self._wetting.add([opening for opening in openings if NO_WEED not in opening.weed_ids])
 
     def _record_way(self, sight: Sight) -> None:

@@ -55,7 +55,7 @@ const inputs = form.elements;
 watch(["outline_points"], ({outline_points}) => {
   form.hidden = outline_points === null;
   byId("begin-outline").hidden = !form.hidden;
-  byId("outline-count").textContent = `${outline_points} points so far. The outline follows the antenna.`;
+  byId("outline-count").textContent = `Points so far: ${outline_points}. The outline follows the antenna.`;
 });
 watch(["fields"], ({fields}) => setOptions(inputs.field, fields.map(({name}) => [name, name])));
 onTap(byId("begin-outline"), () => order("begin_outline"));

@@ -33,6 +33,7 @@ from weed_eval.replay.truth import Truth
 from weed_eval.reports.day import Day, Diary, logged_day
 from weed_eval.reports.pages import picture_uri, write_page
 from weed_eval.reports.strip import GRID_LEGEND
+from weed_perception.mapping.feed import implied_by_topic
 from weed_perception.segmentation.frame_check import FrameCheck
 from weed_perception.segmentation.model_info import SHIPPED_MODELS
 from weed_perception.segmentation.vision import Vision
@@ -68,7 +69,7 @@ def settings_for(recording: Recording, dotted: Mapping[str, Any]) -> Replay:
         if name and key not in dotted and not (Path(name).is_file() or (SHIPPED_MODELS / f"{name}.onnx").exists()):
             option = {"model": "--model", "camera.file": "--camera"}.get(key, f"--set {key}=FILE")
             raise InputError(f"{recording.path} was recorded with {name}, which is not on this machine. Give {option}.")
-    rectified = {"camera.rectified": True} if "image_rect" in recording.topics.get("image", "") else {}
+    rectified = implied_by_topic(recording.topics.get("image", ""))
     values = config.with_dotted(stored, {**rectified, "treatment.log": "", **dotted})
     return config.validate(Replay, values, "The settings")
 

@@ -19,6 +19,7 @@ from weed_nav.settings import Planning
 
 PERSON_NEAR_M = 2.0
 WAITING_FROM_S = 0.5
+LONGEST_FRAME_S = 0.2  # A longer gap between frames is a stall, in which the robot has not steered.
 RIM_M = 0.6  # The controller sees this much more than the robot could touch.
 FOR_PERSON = Reason(Cause.PERSON, "Waiting for a person.")
 FOR_WAY = Reason(Cause.NO_WAY, "Waiting: no safe move follows the route.")
@@ -85,7 +86,7 @@ class Navigator:
         elapsed_s = round(seen.grid.stamp_s - self._stamp_s, 3)
         self._stamp_s = seen.grid.stamp_s
         self.track = NO_POINTS
-        return min(elapsed_s, STEP_S) if elapsed_s > 0 else STEP_S
+        return min(elapsed_s, LONGEST_FRAME_S) if elapsed_s > 0 else STEP_S
 
     def _watch_progress(self, seen: Observation, guidance: Guidance, step_s: float) -> None:
         here_m = seen.pose.xy

@@ -36,6 +36,7 @@ RUN_OUT_M = 2.0  # A turn's path goes on this far along the next pass.
 TURNED_WITHIN_M = 0.3
 TURNED_WITHIN_RAD = 0.45
 OVERRUN_M = 1.0
+MOST_SLANT = 0.2
 
 
 @dataclass
@@ -46,6 +47,19 @@ class _Turn:
     length_m: float
     entry: Pose2
     next_pass: int
+
+
+def _eased_in(line: Floats, pose: Pose2) -> Floats:
+    """Lead a robot that is beside its line there at a shallow angle, or it would swing across it and back."""
+    if len(line) < 2:
+        return line
+    nearest = min(nearest_index(line, pose.xy), len(line) - 2)
+    on_line = Pose2.at(line[nearest], heading(line[nearest], line[nearest + 1]))
+    aside_m = on_line.to_local(pose.xy)[1]
+    ahead_m = np.maximum(on_line.to_local(line)[:, 0], 0)
+    left_m = math.copysign(1, aside_m) * np.maximum(abs(aside_m) - MOST_SLANT * ahead_m, 0)
+    eased: Floats = line + np.outer(left_m, [-math.sin(on_line.yaw), math.cos(on_line.yaw)])
+    return eased
 
 
 class CoverField:
@@ -124,7 +138,7 @@ class CoverField:
             if left_m < STOPPED_WITHIN_M:
                 return Guidance(NO_POINTS, 0.0, there=True)
             line = line[pose.to_local(line)[:, 0] < left_m]
-        return Guidance(resample(line, PATH_SPACING_M), math.inf, lane_mps=self._body.max_speed_mps)
+        return Guidance(_eased_in(resample(line, PATH_SPACING_M), pose), math.inf, lane_mps=self._body.max_speed_mps)
 
     def _plan_next(self, seen: Observation, line: Floats, clear_m: float) -> None:
         """The robot is out of the rows `clear_m` ahead."""

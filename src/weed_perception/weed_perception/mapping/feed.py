@@ -54,6 +54,11 @@ class CameraSetup(Config):
         return read_camera_file(Path(self.file), self.rectified) if self.file else None
 
 
+def implied_by_topic(image_topic: str) -> dict[str, bool]:
+    """Return the dotted settings that follow from ROS's names for image topics."""
+    return {"camera.rectified": True} if "image_rect" in image_topic else {}
+
+
 @dataclass(frozen=True)
 class Frame:
     """`beyond` is what a model predicts above the mask. `tag` is the caller's."""
