@@ -58,7 +58,9 @@ def shapes(folder):
 def isoxml(folder):
     """Version 3, whose rings are not closed."""
     polygons = "".join(
-        f'<PLN A="{kind}"><LSG A="1">' + "".join(f'<PNT A="2" C="{y}" D="{x}"/>' for x, y in points[:-1]) + "</LSG></PLN>"
+        f'<PLN A="{kind}"><LSG A="1">'
+        + "".join(f'<PNT A="2" C="{y}" D="{x}"/>' for x, y in points[:-1])
+        + "</LSG></PLN>"
         for kind, points in zip((1, 11, 6), AREAS.values(), strict=True)
     )
     (folder / "TASKDATA.XML").write_text('<ISO11783_TaskData><XFR A="PFD00001" B="1"/></ISO11783_TaskData>')

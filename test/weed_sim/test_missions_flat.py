@@ -28,7 +28,9 @@ def test_someone_who_steps_out_from_behind_a_shelf_is_never_nearer_than_30_cm(tm
 
 def test_a_job_with_a_refill_and_a_power_cut_treats_what_an_unbroken_one_does(tmp_path):
     whole = world(tmp_path / "whole", "field", 0, *SMALL_FIELD).run().referee.result()
-    broken = world(tmp_path / "broken", "field", 0, *SMALL_FIELD, f"boom.tank_l={0.7 * whole['valve_s'] * FLOW_L_PER_S}")
+    broken = world(
+        tmp_path / "broken", "field", 0, *SMALL_FIELD, f"boom.tank_l={0.7 * whole['valve_s'] * FLOW_L_PER_S}"
+    )
     broken.run(lambda: broken.pose.x > 2.5)
     broken.coast(1.5)
     broken.start()
