@@ -70,7 +70,7 @@ def test_evaluate_scores_the_listed_images(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("sim orchard", "hall, hall-crossing, rows, turf"),
+        ("sim orchard", "hall, hall-crossing, hoe, rows, turf"),
         ("sim rows --set peple=1", "did you mean people"),
         ("sim rows --set people=99", "≤ 12"),
         ("sim rows --seed -1", "seed"),

@@ -1,3 +1,4 @@
+import itertools
 import math
 import time
 
@@ -19,7 +20,7 @@ from weed_core.robot import STOP
 
 def driven(corners_m, stray_m=None):
     outline = Outline()
-    for start, end in zip(corners_m, corners_m[1:], strict=False):
+    for start, end in itertools.pairwise(corners_m):
         for point_m in np.linspace(start, end, 200):
             outline.add(fix_from_message(fix_at(point_m, 1)))
         if stray_m:

@@ -49,7 +49,7 @@ def test_typed_text_is_neither_a_formula_nor_markup(job):
 
 
 def test_the_shapefiles_hold_what_was_sprayed_and_what_should_be(job):
-    sprayer, out, row = job
+    _, out, row = job
     places = shapely.points(PLANE.to_degrees(np.array([plant.position_m for plant in WEEDS])))
     covers = {}
     for name in "as_applied", "prescription":

@@ -74,7 +74,7 @@ class RowTracker:
         own_m = pose.to_local(self.line)
         is_near = np.abs(own_m[:, 0]) < AHEAD_M
         near_m = own_m[is_near] if is_near.sum() > 2 else own_m
-        curve = polynomial.polyfit(near_m[:, 0], near_m[:, 1], 2)
+        curve = polynomial.polyfit(near_m[:, 0], near_m[:, 1], 2).astype(np.float64)
         ahead_m, left_m = crops.points_m.T
         for _ in range(FITTING_ROUNDS):
             across = (left_m - polynomial.polyval(ahead_m, curve)) / self.spacing_m
