@@ -35,10 +35,13 @@ def _cast(
     unseen = np.zeros(len(bearings))
     for ray, bearing in enumerate(bearings):
         cos, sin = math.cos(bearing), math.sin(bearing)
+        beyond = UNKNOWN  # Off the grid, the ground is taken to be as the last that lay behind the obstacle.
         for step in range(int(farthest + shadow)):
             column, row = int(x + step * cos), int(y + step * sin)
             is_inside = 0 <= column < cells.shape[1] and 0 <= row < cells.shape[0]
-            value = cells[row, column] if is_inside else UNKNOWN
+            value = cells[row, column] if is_inside else beyond
+            if step > ranges[ray] and value != BLOCKED:
+                beyond = value
             if value == BLOCKED and step < ranges[ray]:
                 ranges[ray] = step
             elif value == UNKNOWN and ranges[ray] < step <= ranges[ray] + shadow:
