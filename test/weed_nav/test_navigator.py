@@ -216,3 +216,11 @@ def test_it_slows_before_a_corner_that_could_hide_a_person(box, behind, hides):
     trip = Trip(grid, (8, 0), body=FAST)
     speeds = [command.speed_mps for pose, command in zip(trip.poses, trip.commands, strict=False) if 3.2 < pose.x < 4]
     assert min(speeds) < 0.5 if hides else min(speeds) > 1.8
+
+
+@pytest.mark.parametrize("goal_m", [(6, 4), (6, -4), (3, 5)])
+def test_it_does_not_swing_at_speed_towards_what_its_camera_has_not_seen(goal_m):
+    trip = Trip(ground((2, -0.4, 2.6, 0.4)), goal_m, body=FAST)
+    assert trip.navigator.status is Status.ARRIVED
+    assert max(command.speed_mps for command in trip.commands) > 1.8
+    assert all(command.speed_mps < 1.25 for command in trip.commands if abs(command.turn_radps) > 0.8)

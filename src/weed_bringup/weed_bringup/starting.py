@@ -2,7 +2,6 @@
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from weed_bringup import graph
@@ -31,11 +30,11 @@ def prepare_robot(robot: Robot, out: Path | None = None, *, record: bool = False
             out=str(out / "bag"), robot=recorded, stamped=robot.twist_stamped
         )
     nodes = graph.write_nodes(out / "parameters", settings, sim_time, robot.namespace, remappings(robot))
-    if not robot.console.enabled:
-        return Graph(out, dds_profile() | graph.ONE_THREAD, {}, nodes)
-    console = prepare_console(robot, out, sim_time)
-    invitation = console.invitation if sys.stdout.isatty() else ""  # Its secret must stay out of a service's journal.
-    return replace(console, nodes=[*nodes, *console.nodes], invitation=invitation)
+    if robot.console.enabled:
+        nodes.append(console_node(robot, out / "parameters", sim_time))
+    invites = robot.console.enabled and sys.stdout.isatty()  # The secret must stay out of a service's journal.
+    invitation = pairing.invitation(robot.console) if invites else ""
+    return Graph(out, dds_profile() | graph.ONE_THREAD, {}, nodes, invitation=invitation)
 
 
 def prepare_console(robot: Robot, out: Path, sim_time: bool) -> Graph:

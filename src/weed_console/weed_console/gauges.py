@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from weed_console.link import JobNews, News
 from weed_console.settings import ConsoleSettings
+from weed_core import decoding
 from weed_core.gnss import PRECISE_SIGMA_M, SIGMAS_IN_ERROR
 
 UNKNOWN = "–"
@@ -65,7 +66,7 @@ class Gauges:
     def _measure_rate(self, news: News) -> None:
         if (progress := news.progress) is None:
             return
-        stamp_s = progress.header.stamp.sec + progress.header.stamp.nanosec * 1e-9
+        stamp_s = decoding.seconds(progress.header.stamp)
         if self._last:
             job, last_s, last_m2 = self._last
             if news.is_working and job == progress.job and 0 < stamp_s - last_s < MOST_STEP_S:

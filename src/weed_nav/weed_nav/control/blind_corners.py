@@ -1,4 +1,4 @@
-"""Blind corners: the edges of obstacles from behind which someone could step into the robot's way."""
+"""The speed at which to pass places from which someone could step into the way unseen: corners, and bends."""
 
 import math
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from weed_core.geometry import Floats, Pose2
 from weed_core.grid import BLOCKED, UNKNOWN, Grid
-from weed_core.robot import Body
+from weed_core.robot import Body, Velocity
 from weed_nav.control.crowd import BRISK_MPS
 from weed_nav.routing.route import PATH_SPACING_M
 
@@ -24,6 +24,8 @@ EDGE_M = 0.3  # A wall that runs off the grid has no corner there.
 GAP_M = 0.35
 REACTION_S = 0.4  # From someone's showing until a command answers their track.
 PASSED_M = 0.6
+LEAST_BEND_RAD = 0.3
+LEAST_BEND_ROOM_M = 0.4  # Whoever comes into view in a bend is at least this much farther off than the gap.
 
 
 @njit(cache=True)
@@ -82,12 +84,34 @@ def corner_speed_mps(corners_m: Floats, path: Floats, pose: Pose2, body: Body) -
     if not len(corners_m):
         return math.inf
     _, right_m, front_m, left_m = body.polygon.bounds
-    reaction_s = REACTION_S + body.command_delay_s
-    brake_mps2 = body.max_accel_mps2
     apart_m = np.linalg.norm(corners_m[:, None] - path, axis=2)
 
     room_m = np.maximum(apart_m.argmin(axis=1) * PATH_SPACING_M - front_m - GAP_M, 0)
-    short_mps = brake_mps2 * (np.sqrt(reaction_s**2 + 2 * room_m / brake_mps2) - reaction_s)
     walk_s = (apart_m.min(axis=1) - max(left_m, -right_m) - GAP_M) / BRISK_MPS
-    in_time_mps = brake_mps2 * (walk_s - reaction_s)
-    return float(np.maximum(short_mps, in_time_mps).min())
+    in_time_mps = body.max_accel_mps2 * (walk_s - _reaction_s(body))
+    return float(np.maximum(_stopping_within_mps(room_m, body), in_time_mps).min())
+
+
+def bend_speed_mps(path: Floats, pose: Pose2, last: Velocity, body: Body, half_view_rad: float) -> float:
+    """Return the speed from which the robot would stand before its path, or the arc that it is on, has bent too far.
+
+    Someone who is about to cross the way shows at `walker_rad` from it, so the rest of the view may go to a bend.
+    """
+    walker_rad = math.atan2(BRISK_MPS, body.max_speed_mps)
+    spare_rad = max(half_view_rad - walker_rad, LEAST_BEND_RAD)
+    steps_m = np.diff(pose.to_local(path), axis=0)
+    bends = np.flatnonzero(np.abs(np.arctan2(steps_m[:, 1], steps_m[:, 0])) > spare_rad)
+    along_path_m = bends[0] * PATH_SPACING_M + LEAST_BEND_ROOM_M if len(bends) else math.inf
+    along_arc_m = spare_rad * abs(last.speed_mps / last.turn_radps) if last.turn_radps else math.inf
+    return float(_stopping_within_mps(np.array(min(along_path_m, max(along_arc_m, LEAST_BEND_ROOM_M))), body))
+
+
+def _reaction_s(body: Body) -> float:
+    return REACTION_S + body.command_delay_s
+
+
+def _stopping_within_mps(room_m: Floats, body: Body) -> Floats:
+    brake_mps2 = body.max_accel_mps2
+    reaction_s = _reaction_s(body)
+    speeds_mps: Floats = brake_mps2 * (np.sqrt(reaction_s**2 + 2 * room_m / brake_mps2) - reaction_s)
+    return speeds_mps

@@ -7,7 +7,7 @@ from weed_core.geometry import Floats, Pose2, nearest_index, wrap_angle
 from weed_core.grid import BLOCKED, STRADDLED, UNKNOWN, Grid, distances_m
 from weed_core.robot import STOP, Body, Person, Velocity
 from weed_nav.control import rollout
-from weed_nav.control.blind_corners import blind_corners, corner_speed_mps
+from weed_nav.control.blind_corners import bend_speed_mps, blind_corners, corner_speed_mps
 from weed_nav.control.crowd import Crowd, is_anyone_within, on_the_move
 from weed_nav.control.manoeuvres import Manoeuvres, Moment, braked
 from weed_nav.control.mppi import Mppi
@@ -50,7 +50,7 @@ class Controller:
             return manoeuvre, NO_POINTS
 
         keeps_lane = guidance.lane_mps is not None
-        top_mps = self._top_speed_mps(grid, world, pose, guidance)
+        top_mps = self._top_speed_mps(grid, world, pose, last, guidance)
         swerve_m = 0.0 if keeps_lane else self.settings.max_swerve_m
         # Before a turn on the spot, come to a stop, steering all the while.
         chosen = self._mppi.command(world, pose, last, step_s, 0.0 if self.manoeuvres.wants_spin else top_mps, swerve_m)
@@ -76,11 +76,14 @@ class Controller:
             return None
         return self.manoeuvres.turn(now, error_rad)
 
-    def _top_speed_mps(self, grid: Grid, world: Surroundings, pose: Pose2, guidance: Guidance) -> float:
+    def _top_speed_mps(self, grid: Grid, world: Surroundings, pose: Pose2, last: Velocity, guidance: Guidance) -> float:
         top_mps = self.body.max_speed_mps if guidance.lane_mps is None else guidance.lane_mps
         if top_mps <= self.settings.corner_speed_mps:
             return top_mps
-        safe_mps = corner_speed_mps(blind_corners(grid, pose), world.path, pose, self.body)
+        safe_mps = min(
+            corner_speed_mps(blind_corners(grid, pose), world.path, pose, self.body),
+            bend_speed_mps(world.path, pose, last, self.body, self.settings.half_view_rad),
+        )
         return min(top_mps, max(safe_mps, self.settings.corner_speed_mps))
 
     def _is_unseen_ahead(self, world: Surroundings, pose: Pose2) -> bool:
