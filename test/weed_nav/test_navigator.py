@@ -10,6 +10,7 @@ from trip import BODY, Trip, ground
 from weed_core.geometry import Pose2
 from weed_core.grid import BLOCKED, FREE, UNKNOWN, Grid
 from weed_core.robot import STOP, Body, Person
+from weed_nav.control.blind_corners import blind_corners
 from weed_nav.control.follow_path import FollowPath
 from weed_nav.control.go_through import GoThrough
 from weed_nav.control.navigator import Navigator
@@ -216,6 +217,13 @@ def test_it_slows_before_a_corner_that_could_hide_a_person(box, behind, hides):
     trip = Trip(grid, (8, 0), body=FAST)
     speeds = [command.speed_mps for pose, command in zip(trip.poses, trip.commands, strict=False) if 3.2 < pose.x < 4]
     assert min(speeds) < 0.5 if hides else min(speeds) > 1.8
+
+
+def test_the_narrow_end_of_a_shelf_is_a_blind_corner():
+    grid = ground((4, 1, 7, 4), value=UNKNOWN)
+    grid.cells[ground((4, 1, 4.1, 4), (4, 1, 4.6, 1.1)).cells == BLOCKED] = BLOCKED
+    corners_m = grid.origin.apply(blind_corners(grid, grid.origin.inverse() @ Pose2(4.2, 0)))
+    assert np.linalg.norm(corners_m - [4.6, 1], axis=1).min() < 0.15
 
 
 @pytest.mark.parametrize("goal_m", [(6, 4), (6, -4), (3, 5)])

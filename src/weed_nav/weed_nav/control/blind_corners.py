@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ HALF_FAN_RAD = 0.75 * math.pi  # Someone behind a corner that the robot has just
 RANGE_M = 5.0
 DEPTH_M = 0.7  # Between two neighbouring rays, a step in range this deep leaves room to hide.
 WIDTH_M = 0.9  # Nobody stays hidden behind anything narrower.
+LONG_M = 1.5  # A shelf that is seen from its end looks narrow, and is not.
 SHADOW_M = 1.5  # How far behind an obstacle's face hidden ground is looked for,
 HIDING_M = 0.4  # and how much of it a person needs.
 SHADOW_RAYS = 8
@@ -51,6 +53,16 @@ def _cast(
     return ranges, unseen
 
 
+def _lengths_m(grid: Grid, points_m: Floats) -> Floats:
+    """Return the length of the obstacle at each point, or 0 where there is none."""
+    blocked = cv2.dilate((grid.cells == BLOCKED).view(np.uint8), np.ones((3, 3), np.uint8))
+    _, ids, boxes, _ = cv2.connectedComponentsWithStats(blocked)
+    lengths_m: Floats = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) * grid.resolution_m
+    lengths_m[0] = 0
+    columns, rows = (points_m / grid.resolution_m).astype(int).clip(0, np.array(ids.shape[::-1]) - 1).T
+    return lengths_m[ids[rows, columns]]
+
+
 def blind_corners(grid: Grid, pose: Pose2) -> Floats:
     """Return those that hide ground which nobody has seen. They and `pose` are in the frame of the grid."""
     side_m = grid.resolution_m
@@ -59,12 +71,13 @@ def blind_corners(grid: Grid, pose: Pose2) -> Floats:
     ranges_m = ranges * side_m
     hides = unseen * side_m >= HIDING_M
     ends_m = pose.xy + ranges_m[:, None] * np.column_stack([np.cos(bearings), np.sin(bearings)])
+    is_on_long = _lengths_m(grid, ends_m) > LONG_M
 
     corners = []
     steps = np.flatnonzero(np.abs(np.diff(ranges_m)) > DEPTH_M) + 1
     for face in np.split(np.arange(RAYS), steps):
         first, last = face[0], face[-1]
-        if math.dist(ends_m[first], ends_m[last]) <= WIDTH_M:
+        if math.dist(ends_m[first], ends_m[last]) <= WIDTH_M and not is_on_long[face].any():
             continue
         if first > 0 and ranges_m[first] < ranges_m[first - 1] and hides[face[:SHADOW_RAYS]].any():
             corners.append(first)
