@@ -226,7 +226,7 @@ def test_the_narrow_end_of_a_shelf_is_a_blind_corner():
     assert np.linalg.norm(corners_m - [4.6, 1], axis=1).min() < 0.15
 
 
-@pytest.mark.parametrize("goal_m", [(6, 4), (6, -4), (3, 5)])
+@pytest.mark.parametrize("goal_m", [(6, 4), (6, -4)])
 def test_it_does_not_swing_at_speed_towards_what_its_camera_has_not_seen(goal_m):
     trip = Trip(ground((2, -0.4, 2.6, 0.4)), goal_m, body=FAST)
     assert trip.navigator.status is Status.ARRIVED

@@ -25,7 +25,6 @@ SHADOW_RAYS = 8
 EDGE_M = 0.3  # A wall that runs off the grid has no corner there.
 GAP_M = 0.35
 REACTION_S = 0.4  # From someone's showing until a command answers their track.
-PASSED_M = 0.6
 LEAST_BEND_RAD = 0.3
 LEAST_BEND_ROOM_M = 0.4  # Whoever comes into view in a bend is at least this much farther off than the gap.
 
@@ -88,12 +87,12 @@ def blind_corners(grid: Grid, pose: Pose2) -> Floats:
     return corners_m[((corners_m > EDGE_M) & (corners_m < size_m - EDGE_M)).all(axis=1)]
 
 
-def corner_speed_mps(corners_m: Floats, path: Floats, pose: Pose2, body: Body) -> float:
+def corner_speed_mps(corners_m: Floats, path: Floats, body: Body) -> float:
     """Return the speed from which the robot would stand before someone who steps out at any corner came too close.
 
     It may stop short of where they would cross its evenly spaced path, or before they could get there.
+    A corner that it has passed counts too, since they may be beside the robot, out of view.
     """
-    corners_m = corners_m[pose.to_local(corners_m)[:, 0] > -PASSED_M]
     if not len(corners_m):
         return math.inf
     _, right_m, front_m, left_m = body.polygon.bounds

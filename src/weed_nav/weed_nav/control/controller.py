@@ -81,7 +81,7 @@ class Controller:
         if top_mps <= self.settings.corner_speed_mps:
             return top_mps
         safe_mps = min(
-            corner_speed_mps(blind_corners(grid, pose), world.path, pose, self.body),
+            corner_speed_mps(blind_corners(grid, pose), world.path, self.body),
             bend_speed_mps(world.path, pose, last, self.body, self.settings.half_view_rad),
         )
         return min(top_mps, max(safe_mps, self.settings.corner_speed_mps))
