@@ -90,6 +90,12 @@ def test_a_known_obstacle_that_the_mask_mistakes_for_a_person_stays_an_obstacle(
     assert (drive.people, drive.at(0.87, 0)) == ([], BLOCKED)
 
 
+def test_one_stray_sighting_beside_a_known_post_does_not_make_it_a_person():
+    drive = Drive().look([(OBSTACLE, 2.5, 0, 0.06, 1.2)], frames=10)
+    drive.look([(PERSON, 2.85, 0, 0.1, 1.2)], frames=1).look([(PERSON, 2.5, 0, 0.06, 1.2)], frames=10)
+    assert drive.people == []
+
+
 def test_a_patch_too_small_for_a_person_is_an_obstacle_but_someone_lying_down_is_a_person():
     drive = Drive().look([(PERSON, 1, 0, 0.05, 0.15)])
     assert (drive.people, drive.at(0.96, 0)) == ([], BLOCKED)

@@ -141,15 +141,14 @@ class PeopleTracker:
     ) -> list[Person]:
         """Take one frame's sightings, in the odometry frame, and return everyone who is believed to be there.
 
-        A doubtful sighting can continue a track, but not start one.
+        A doubtful sighting can continue a track, but neither start nor confirm one.
         """
         self._predict(stamp_s, in_view)
         sightings = [_sighting(point_m, camera_m, doubt) for point_m, doubt in zip(sightings_m, doubtful, strict=True)]
         confirmed = [track for track in self._tracks if track.is_confirmed]
         unconfirmed = [track for track in self._tracks if not track.is_confirmed]
-        for tracks in (confirmed, unconfirmed):
-            sightings = _correct(tracks, sightings, stamp_s)
-        self._tracks += [self._new_track(sighting, stamp_s) for sighting in sightings if sighting.may_start_track]
+        others = [sighting for sighting in _correct(confirmed, sightings, stamp_s) if sighting.may_start_track]
+        self._tracks += [self._new_track(sighting, stamp_s) for sighting in _correct(unconfirmed, others, stamp_s)]
         return [
             Person(track.id, track.position_m.copy(), track.state[2:].copy(), PERSON_RADIUS_M, stamp_s - track.seen_s)
             for track in self._tracks
