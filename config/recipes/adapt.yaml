@@ -6,7 +6,7 @@ student:
   photo_share: 0.8
   paste: 0
   harsh_light: 0.25
-  upright_weights: [1, 1.3, 3, 1, 1.5]
+  upright_weights: [1, 2, 2, 1, 1.5]
   patch_stride: 3
   steps: 700
   # The encoder holds what the model knows of real people, of whom a field's frames show few.
