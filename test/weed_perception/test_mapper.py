@@ -170,6 +170,15 @@ def test_a_speck_blocks_ground_that_was_seen_open_only_if_it_lasts(frames, block
     assert bool(len(drive.blocked)) == blocks
 
 
+@pytest.mark.parametrize(("aside_m", "height_m", "blocks"), [(0, 0.15, False), (0, 0.6, True), (0.4, 0.15, True)])
+def test_a_straddling_robot_takes_only_what_is_low_and_in_the_crop_for_a_stem(aside_m, height_m, blocks):
+    drive = Drive()
+    drive.mapper = Mapper(Mapping(), Body(length_m=0.4, width_m=1.6, track_m=1.5), CLASSES)
+    row = [(CROP, x, 0.37, 0.1, 0.12) for x in np.arange(0.6, 2.5, 0.2)]
+    drive.look(row).look([*row, (OBSTACLE, 1.1, 0.37 + aside_m, 0.02, height_m)], frames=10)
+    assert bool(len(drive.blocked)) == blocks
+
+
 def test_a_post_that_appears_on_open_ground_blocks_it_in_two_frames():
     assert len(Drive().look().look([(OBSTACLE, 0.6, 0, 0.03, 0.5)], frames=2).blocked)
 

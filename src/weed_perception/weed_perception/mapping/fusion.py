@@ -179,6 +179,11 @@ class CropLayer(Rolling):
         for plane, update in zip(self.planes, updates, strict=True):
             plane[patch] = (plane[patch] + update) * kept
 
+    def has_crop_near(self, point_m: Floats, reach_m: float, least_percent: int) -> bool:
+        patch, _ = self.patch_round(np.array([point_m - reach_m, point_m + reach_m]))
+        crop, seen = (plane[patch] for plane in self.planes)
+        return bool(((seen >= SEEN_ABOVE / 2) & (100 * crop >= least_percent * seen)).any())
+
     def grid(self, stamp_s: float) -> Grid:
         """Return that share in per cent."""
         crop, seen = self.planes

@@ -28,6 +28,8 @@ from weed_perception.mapping.uprights import PERSON_DEPTH_M, PERSON_SPAN_M, Upri
 
 MAX_GRID_SIDE = 4000
 SURE_CROP_PERCENT = 60  # The wheels keep off such cells. A lower bar would close the lanes with the blur of leaves.
+CROP_OVER_LEAF_HEIGHT = 2.0
+IN_CROP_M = 0.1
 LANE_MARGIN_M = 0.1
 MOST_BLIND_LANE_M = 2.5
 DEEP_INSIDE_M = 0.15  # A cell this far under the body is not something that the robot is pressing on.
@@ -166,7 +168,7 @@ class Mapper:
         uprights = projector.rays.find(for_driving)
         people = self._track_people(pose.apply(uprights.people_m), camera, projector, roles, pose)
 
-        camera.add(for_driving, _apart_from_people(uprights), projector, pose, step_s)
+        camera.add(for_driving, self._apart_from_crop(_apart_from_people(uprights), pose), projector, pose, step_s)
         if len(self._underside_m):
             camera.clear_within(pose.apply(self._underside_m))
         if beyond is not None and camera.predicts:
@@ -220,6 +222,15 @@ class Mapper:
             lambda points_m: projector.shows_ground(roles, pose.to_local(points_m)),
         )
 
+    def _apart_from_crop(self, uprights: Uprights, pose: Pose2) -> Uprights:
+        """A dark stem passes for an obstacle. What is in the crop and no taller, a straddling robot clears anyway."""
+        if not (self._crops and self.body.track_m):
+            return uprights
+        is_crop = uprights.heights_m <= CROP_OVER_LEAF_HEIGHT * self.settings.leaf_height_m
+        low_m = pose.apply(uprights.feet_m[is_crop])
+        is_crop[is_crop] = [self._crops.has_crop_near(point_m, IN_CROP_M, SURE_CROP_PERCENT) for point_m in low_m]
+        return uprights.only(~is_crop)
+
     def _with_plants(self, scene: Scene, guarded: Guarded, pose: Pose2) -> Scene:
         rows_px = self._row_view.in_image(guarded.rows, pose) if guarded.rows else []
         scene = replace(scene, rows=guarded.rows, rows_px=rows_px, mode=guarded.mode)
@@ -258,5 +269,4 @@ class Mapper:
 def _apart_from_people(uprights: Uprights) -> Uprights:
     """Stray obstacle pixels on a person would leave a trail of ghosts."""
     distances_m = np.linalg.norm(uprights.feet_m[:, None] - uprights.people_m, axis=-1)
-    kept = (distances_m > PERSON_SPAN_M).all(axis=1)
-    return replace(uprights, feet_m=uprights.feet_m[kept], are_specks=uprights.are_specks[kept])
+    return uprights.only((distances_m > PERSON_SPAN_M).all(axis=1))

@@ -34,11 +34,15 @@ type Marks = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Uprights:
-    """In the robot's frame. `are_specks` says of each of an obstacle's feet whether it hides next to nothing."""
+    """In the robot's frame. Of each of an obstacle's feet: whether it hides next to nothing, and its most height."""
 
     feet_m: Floats
     are_specks: Marks
+    heights_m: Floats
     people_m: Floats
+
+    def only(self, kept: Marks) -> "Uprights":
+        return Uprights(self.feet_m[kept], self.are_specks[kept], self.heights_m[kept], self.people_m)
 
 
 def _sample_ranges_m(farthest_m: float) -> Floats:
@@ -100,7 +104,13 @@ class RayFan:
         is_foot &= ~(is_person & on_person)
         are_specks = rays[each, self._speck_until[first]] == Role.GROUND.value
         places_m = self._camera_m + self._directions[is_foot] * feet_m[is_foot, None]
-        return Uprights(places_m, are_specks[is_foot], people_m)
+        return Uprights(places_m, are_specks[is_foot], self._heights_m(rays[is_foot], feet_m[is_foot]), people_m)
+
+    def _heights_m(self, rays: Pixels, feet_m: Floats) -> Floats:
+        """All that is upright on a ray may be one thing, with leaves before parts of it."""
+        from_end = (rays[:, ::-1] >= Role.OBSTACLE.value).argmax(axis=1)
+        heights_m: Floats = self._camera_height_m * (1 - feet_m / self._ranges_m[-1 - from_end])
+        return np.where(rays[:, -1] >= Role.OBSTACLE.value, np.inf, heights_m)
 
     def _sample_at(self, ranges_m: Floats) -> NDArray[np.intp]:
         return np.searchsorted(self._ranges_m, ranges_m - 1e-9).clip(max=len(self._ranges_m) - 1)
