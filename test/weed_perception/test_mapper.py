@@ -96,6 +96,21 @@ def test_one_stray_sighting_beside_a_known_post_does_not_make_it_a_person():
     assert drive.people == []
 
 
+def test_a_post_whose_foot_passes_for_a_shoe_is_no_person():
+    post = OBSTACLE, 3.5, 0, 0.06, 1.2
+    drive = Drive().look([post, (PERSON, 3.5, 0, 0.065, 0.11)], frames=10)
+    assert (drive.people, drive.at(3.44, 0)) == ([], BLOCKED)
+
+
+@pytest.mark.parametrize(
+    ("was_a_post", "turn_rad", "is_person"), [(True, 0.96, False), (False, 0.96, True), (True, 0, True)]
+)
+def test_a_post_that_was_glimpsed_whole_outweighs_only_a_stump_at_the_edge(was_a_post, turn_rad, is_person):
+    drive = Drive().look([(OBSTACLE, 3.5, 0, 0.06, 1.2)] * was_a_post, frames=2)
+    turned = Pose2(0.2, 0, turn_rad) @ Pose2(-0.2)
+    assert bool(drive.look([(PERSON, 3.5, 0, 0.06, 1.2)], turned, frames=10).people) == is_person
+
+
 def test_a_patch_too_small_for_a_person_is_an_obstacle_but_someone_lying_down_is_a_person():
     drive = Drive().look([(PERSON, 1, 0, 0.05, 0.15)])
     assert (drive.people, drive.at(0.96, 0)) == ([], BLOCKED)

@@ -129,10 +129,10 @@ class CameraLayer(Layer):
         seen = super().blocked()
         return seen | (self.unseen() & (self.planes[3] > BLOCKED_ABOVE)) if self.predicts else seen
 
-    def obstacle_near(self, point_m: Floats, reach_m: float) -> bool:
-        """Say whether an obstacle has been seen there time and again."""
+    def obstacle_evidence(self, point_m: Floats, reach_m: float) -> float:
+        """Return the most evidence that an obstacle stands near a point."""
         patch, _ = self.patch_round(np.array([point_m - reach_m, point_m + reach_m]))
-        return bool((self.planes[2][patch] > CERTAIN_ABOVE).any())
+        return float(self.planes[2][patch].max())
 
 
 class ScanLayer(Layer):
@@ -181,12 +181,14 @@ class CropLayer(Rolling):
 
     def has_crop_near(self, point_m: Floats, reach_m: float, least_percent: int) -> bool:
         patch, _ = self.patch_round(np.array([point_m - reach_m, point_m + reach_m]))
-        crop, seen = (plane[patch] for plane in self.planes)
-        return bool(((seen >= SEEN_ABOVE / 2) & (100 * crop >= least_percent * seen)).any())
+        return bool((_percent(*(plane[patch] for plane in self.planes)) >= least_percent).any())
 
     def grid(self, stamp_s: float) -> Grid:
         """Return that share in per cent."""
-        crop, seen = self.planes
-        cells = cv2.divide(crop, seen + np.float32(1e-6), scale=100, dtype=cv2.CV_8S)
-        cells[seen < SEEN_ABOVE / 2] = UNKNOWN
-        return self.window(cells, stamp_s)
+        return self.window(_percent(*self.planes), stamp_s)
+
+
+def _percent(crop: NDArray[np.float32], seen: NDArray[np.float32]) -> NDArray[np.int8]:
+    cells: NDArray[np.int8] = cv2.divide(crop, seen + np.float32(1e-6), scale=100, dtype=cv2.CV_8S)
+    cells[seen < SEEN_ABOVE / 2] = UNKNOWN
+    return cells

@@ -17,7 +17,7 @@ from weed_core.grid import BLOCKED, STRADDLED, UNKNOWN, Grid, risk_cells
 from weed_core.images import Pixels
 from weed_core.robot import Body, Person, Plant
 from weed_core.rows import Mode, Rows
-from weed_perception.mapping.fusion import CameraLayer, CropLayer, ScanLayer, crop_range_m
+from weed_perception.mapping.fusion import BLOCKED_ABOVE, CERTAIN_ABOVE, CameraLayer, CropLayer, ScanLayer, crop_range_m
 from weed_perception.mapping.plants import PlantFinder
 from weed_perception.mapping.projection import GroundProjector
 from weed_perception.mapping.raster import GroundRaster
@@ -166,7 +166,7 @@ class Mapper:
             roles = guarded.for_wheels
         for_driving = cv2.LUT(roles, self._driving_roles)
         uprights = projector.rays.find(for_driving)
-        people = self._track_people(pose.apply(uprights.people_m), camera, projector, roles, pose)
+        people = self._track_people(uprights, camera, projector, roles, pose)
 
         camera.add(for_driving, self._apart_from_crop(_apart_from_people(uprights), pose), projector, pose, step_s)
         if len(self._underside_m):
@@ -210,10 +210,13 @@ class Mapper:
         return self._camera
 
     def _track_people(
-        self, sightings_m: Floats, camera: CameraLayer, projector: GroundProjector, roles: Pixels, pose: Pose2
+        self, uprights: Uprights, camera: CameraLayer, projector: GroundProjector, roles: Pixels, pose: Pose2
     ) -> list[Person]:
         # Where an obstacle is known to stand, a patch of person pixels is a flaw in the mask and no newcomer.
-        doubtful = [camera.obstacle_near(point_m, PERSON_DEPTH_M) for point_m in sightings_m]
+        # The stump of a post at the picture's edge looks just like a leg, so there it is enough to have seen it whole.
+        sightings_m = pose.apply(uprights.people_m)
+        evidence = np.array([camera.obstacle_evidence(point_m, PERSON_DEPTH_M) for point_m in sightings_m])
+        doubtful = list(evidence > np.where(uprights.are_cut_off, BLOCKED_ABOVE, CERTAIN_ABOVE))
         return self._tracker.update(
             self._stamp_s,
             sightings_m,

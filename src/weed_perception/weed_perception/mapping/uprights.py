@@ -1,7 +1,7 @@
 """Finds where upright things stand. A homography holds only on the ground, so each counts at its foot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,7 +22,8 @@ PERSON_DEPTH_M = 0.13  # From the nearest toe to the middle of the body.
 PERSON_AREA_M2 = 0.08  # The least that anyone shows, even lying down, if ground is in view above them.
 LEAST_PERSON_RAYS = 2
 SPECK_DEPTH_M = 0.15  # What hides less ground than this may be a flaw in the mask.
-VOTING_SAMPLES = 25
+VOTING_SAMPLES = 60  # From afar, these span an upright thing up to about a third of the camera's height.
+SOLID_SAMPLES = 25
 SOLID_SHARE = 0.8
 # A ray that grazes an upright edge first meets it high up, far behind the foot that a neighbour found.
 NEIGHBOURS = np.ones((1, 5), np.uint8)
@@ -34,15 +35,19 @@ type Marks = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Uprights:
-    """In the robot's frame. Of each of an obstacle's feet: whether it hides next to nothing, and its most height."""
+    """In the robot's frame. Of each of an obstacle's feet: whether it hides next to nothing, and its most height.
+
+    Of each person: whether the picture's edge cuts them off just above the ground.
+    """
 
     feet_m: Floats
     are_specks: Marks
     heights_m: Floats
     people_m: Floats
+    are_cut_off: Marks
 
     def only(self, kept: Marks) -> "Uprights":
-        return Uprights(self.feet_m[kept], self.are_specks[kept], self.heights_m[kept], self.people_m)
+        return replace(self, feet_m=self.feet_m[kept], are_specks=self.are_specks[kept], heights_m=self.heights_m[kept])
 
 
 def _sample_ranges_m(farthest_m: float) -> Floats:
@@ -55,6 +60,12 @@ def _sample_ranges_m(farthest_m: float) -> Floats:
 def _samples_from(rays: Pixels, first: NDArray[np.intp]) -> Pixels:
     samples = np.minimum(first[:, None] + np.arange(VOTING_SAMPLES), rays.shape[1] - 1)
     return np.take_along_axis(rays, samples, axis=1)
+
+
+def _votes_for_person(samples: Pixels) -> Marks:
+    """All that is above a foot votes on what it belongs to: a shoe and the foot of a post look alike."""
+    votes: Marks = (samples == Role.PERSON.value).sum(axis=1) >= (samples == Role.OBSTACLE.value).sum(axis=1)
+    return votes
 
 
 class RayFan:
@@ -94,17 +105,20 @@ class RayFan:
         hits = is_upright[each, first]
         feet_m = np.where(hits, self._ranges_m[first], np.inf)
 
-        # The pixels above a foot vote on what it belongs to: shoes alone are easy to get wrong.
         above = _samples_from(rays, first)
-        is_person = hits & ((above == Role.PERSON.value).sum(axis=1) >= (above == Role.OBSTACLE.value).sum(axis=1))
-        people_m, on_person = self._people(np.where(is_person, feet_m, self._people_behind_m(rays)), rays)
+        is_person = hits & _votes_for_person(above)
+        people_m, rays_of_people = self._people(np.where(is_person, feet_m, self._people_behind_m(rays)), rays)
+        on_person = rays_of_people.any(axis=0)
+        leaves_picture = above[:, -1] == Role.UNSEEN.value
+        are_cut_off = (rays_of_people & leaves_picture).any(axis=1)
 
         nearest_m = cv2.erode(feet_m[None], NEIGHBOURS)[0].clip(max=self._range_m)
         is_foot = feet_m <= np.minimum(nearest_m * GRAZING_FACTOR + GRAZING_M, self._range_m)
         is_foot &= ~(is_person & on_person)
         are_specks = rays[each, self._speck_until[first]] == Role.GROUND.value
         places_m = self._camera_m + self._directions[is_foot] * feet_m[is_foot, None]
-        return Uprights(places_m, are_specks[is_foot], self._heights_m(rays[is_foot], feet_m[is_foot]), people_m)
+        heights_m = self._heights_m(rays[is_foot], feet_m[is_foot])
+        return Uprights(places_m, are_specks[is_foot], heights_m, people_m, are_cut_off)
 
     def _heights_m(self, rays: Pixels, feet_m: Floats) -> Floats:
         """All that is upright on a ray may be one thing, with leaves before parts of it."""
@@ -118,13 +132,14 @@ class RayFan:
     def _people_behind_m(self, rays: Pixels) -> Floats:
         """Someone behind a low obstacle stands where they show above it, or nearer."""
         shows_from = (rays == Role.PERSON.value).argmax(axis=1)
-        is_solid = (_samples_from(rays, shows_from) == Role.PERSON.value).mean(axis=1) >= SOLID_SHARE
-        return np.where(is_solid, self._ranges_m[shows_from], np.inf)
+        above = _samples_from(rays, shows_from)
+        is_solid = (above[:, :SOLID_SAMPLES] == Role.PERSON.value).mean(axis=1) >= SOLID_SHARE
+        return np.where(is_solid & _votes_for_person(above), self._ranges_m[shows_from], np.inf)
 
     def _people(self, ranges_m: Floats, rays: Pixels) -> tuple[Floats, Marks]:
-        """Return where people stand, and the rays that end on them. A patch too small to be one is an obstacle."""
+        """Return where people stand, and the rays that end on each. A patch too small to be one is an obstacle."""
         people_m = []
-        on_person = np.zeros(len(rays), bool)
+        rays_of_people = []
         while np.isfinite(nearest_m := ranges_m.min()):
             apart_rad = np.abs(self._bearings - self._bearings[ranges_m.argmin()])
             theirs = np.isfinite(ranges_m) & (apart_rad <= math.atan2(PERSON_SPAN_M, nearest_m))
@@ -132,12 +147,12 @@ class RayFan:
             if self._area_m2(rays[legs], ranges_m[legs]) < PERSON_AREA_M2:
                 ranges_m[legs] = np.inf
                 continue
-            on_person |= theirs
             ranges_m[theirs] = np.inf
             if theirs.sum() >= LEAST_PERSON_RAYS:
                 bearing = (self._bearings[theirs].min() + self._bearings[theirs].max()) / 2
                 people_m.append(Pose2.at(self._camera_m, bearing).apply([nearest_m + PERSON_DEPTH_M, 0]))
-        return np.reshape(people_m, (-1, 2)), on_person
+                rays_of_people.append(theirs)
+        return np.reshape(people_m, (-1, 2)), np.array(rays_of_people, bool).reshape(-1, len(rays))
 
     def _area_m2(self, rays: Pixels, feet_m: Floats) -> float:
         """Return the size of an upright thing from the ground that it hides. With no ground above it, any size."""

@@ -35,6 +35,7 @@ Pose_V: Any = bindings.messages("pose_v").Pose_V
 FRAMES_PER_WORLD = 30
 PEOPLE = 6
 ALONG_LINE_SHARE = 0.6  # Seen from one end, a line painted on the floor has the very shape of a post.
+HEADLAND_SHARE = 0.5  # A turning robot sees the fence from close by, where a post looks like a leg.
 _TOPICS = ("/camera/image_raw", "/truth/labels_map")
 
 
@@ -107,6 +108,9 @@ def _standpoint(layout: Layout, rng: np.random.Generator) -> Pose2:
     while True:
         if layout.reference_length_m:
             spot = Pose2.at(rng.uniform([-4.3, 2.5], [-0.2, 10.5]), rng.normal(math.pi / 2, 0.8))
+        elif layout.boundary and rng.random() < HEADLAND_SHARE:
+            left, bottom, right, top = layout.boundary.bounds
+            spot = Pose2.at(rng.uniform([left, bottom], [right, top]), rng.uniform(0, math.tau))
         elif layout.area:
             left, bottom, right, top = layout.area.bounds
             spot = Pose2.at(
