@@ -47,9 +47,9 @@ def write_boundary(path, shape):
 class Sprayer:
     """The odometry frame is the true one. `poses` has one for each millisecond of the last drive."""
 
-    def __init__(self, log="", latency_s=0.05, jitter_s=0.0, margin_m=0.0, nozzles=10, **settings):
+    def __init__(self, log="", latency_s=0.05, jitter_s=0.0, margin_m=0.0, nozzles=10, tank_l=0.0, **settings):
         treatment = Treatment(log=str(log), margin_m=margin_m)
-        boom = Boom(nozzles=nozzles)
+        boom = Boom(nozzles=nozzles, tank_l=tank_l)
         settings = {"valves_report": True} | settings
         self.weeder = Weeder(WeederSettings(body=Body(max_speed_mps=2), boom=boom, treatment=treatment, **settings))
         self.valves = Spray(boom, latency_s, jitter_s)

@@ -202,6 +202,8 @@ def test_only_a_disarmed_robot_changes_to_live_spray():
         lambda gate: gate.set_dry_run(True),
         lambda gate: gate.heard("people", 9.0),
         lambda gate: setattr(gate, "measured", Velocity(0.1, 0)),
+        lambda gate: setattr(gate, "measured", Velocity(0, 0.2)),
+        lambda gate: setattr(gate, "pose", Pose2(math.nan)),
         lambda gate: setattr(gate, "people", [Person(0, np.array([0.9, 0]), np.zeros(2), 0.25)]),
     ],
 )
@@ -211,3 +213,74 @@ def test_a_nozzle_is_tested_only_on_a_standing_disarmed_robot_that_sees_nobody(s
     assert gate.inhibit_test(10.0) is None
     spoil(gate)
     assert gate.inhibit_test(10.0)
+
+
+def test_a_robot_that_must_not_be_armed_never_is():
+    gate = SafetyGate(Safety(armed=True), Body(), refusal="People may be about.")
+    assert not gate.armed
+    assert not gate.arm(True)
+    assert gate.fault(0.0).text == "People may be about."
+
+
+@pytest.mark.parametrize(
+    ("pushed", "age_s", "expected"),
+    [
+        (Velocity(-0.5, 0), 0.1, (-0.5, 0)),
+        (Velocity(-3, 0), 0.1, (-1, 0)),
+        (Velocity(math.nan, 0), 0.1, STOP),
+        (Velocity(-0.5, 0), 0.5, STOP),
+        (Velocity(-0.5, 0), 1.1, FORWARD),
+    ],
+)
+def test_an_operator_overrides_the_planner_within_the_limits_and_for_a_second_more(pushed, age_s, expected):
+    gate = gate_with()
+    gate.dry_run = False
+    gate.set_teleop(pushed, 10.0 - age_s)
+    assert gate.check(FORWARD, 0, 10.0)[0] == expected
+    assert (gate.inhibit_tools(0, 10.0) is None) == (expected == FORWARD)
+
+
+def test_a_disarmed_robot_heeds_no_operator_and_opens_no_nozzle():
+    gate = gate_with(armed=False)
+    gate.dry_run = False
+    gate.set_teleop(FORWARD, 10.0)
+    assert gate.check(FORWARD, 0, 10.0)[0] == STOP
+    assert gate.inhibit_tools(0, 10.0).cause is Cause.DISARMED
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda gate: gate.heard("grid", 20.0), Cause.SILENCE),
+        (lambda gate: setattr(gate, "measured", Velocity(math.nan, 0)), Cause.ODOMETRY),
+        (lambda gate: setattr(gate, "grid", Grid(gate.grid.cells, 0.05, Pose2(math.nan, 0))), Cause.FAULT),
+        (lambda gate: setattr(gate, "grid", Grid(gate.grid.cells, -0.05, Pose2(2, 2))), Cause.FAULT),
+    ],
+)
+def test_an_input_that_cannot_be_true_stops_the_robot_by_name(spoil, cause):
+    gate = gate_with()
+    spoil(gate)
+    command, reason = gate.check(FORWARD, 0, 10.0)
+    assert (command, reason.cause) == (STOP, cause)
+
+
+def test_a_frame_from_the_future_stops_the_robot():
+    assert gate_with().check(FORWARD, -0.6, 10.0)[0] == STOP
+
+
+def test_a_turn_past_the_limit_is_slowed():
+    assert at_rest().check(Velocity(0, 9.0), 0, 10.0)[0] == (0, pytest.approx(Body().max_turn_radps))
+
+
+@pytest.mark.parametrize(("latency_s", "moves"), [(0, True), (0.45, False)])
+def test_a_person_has_walked_on_since_the_frame_was_taken(latency_s, moves):
+    gate = at_rest()
+    gate.people = [Person(0, np.array([0, 2.0]), np.array([0, -1.4]), 0.25)]
+    assert (gate.check(Velocity(0.1, 0), latency_s, 10.0)[0] != STOP) == moves
+
+
+def test_a_turn_on_the_spot_goes_on_while_it_is_braked():
+    gate = at_rest()
+    gate.body = Body(length_m=2.0, width_m=0.2, max_turn_radps=1.0, max_turn_accel_radps2=1.0)
+    gate.grid.cells[*gate.grid.to_cells(Pose2(yaw=0.7).apply([0.9, 0]))[::-1]] = BLOCKED
+    assert 0 < gate.check(Velocity(0, 1.0), 0, 10.0)[0].turn_radps < 1  # 0.35 rad until the time-out, and 0.5 more.
