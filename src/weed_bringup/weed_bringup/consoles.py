@@ -27,6 +27,8 @@ def console_node(robot: Robot, folder: Path, sim_time: bool) -> graph.Node:
         nodes=[name for _, name in node_settings(robot)],
         nozzles=robot.boom.nozzles,
         tank_l=robot.boom.tank_l,
+        low_tank=robot.coverage.low_tank,
+        low_battery=robot.coverage.low_battery,
         model=robot.model if robot.mapping.camera else "",
         log=robot.treatment.log,
         stamped=robot.twist_stamped,

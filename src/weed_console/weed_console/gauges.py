@@ -10,7 +10,6 @@ from weed_core import decoding
 from weed_core.gnss import PRECISE_SIGMA_M, SIGMAS_IN_ERROR
 
 UNKNOWN = "–"
-LOW_LEVEL = 0.2
 MOST_UNFINISHED = 0.99
 RATE_SAMPLES = 600
 LEAST_RATE_S = 5.0
@@ -37,7 +36,7 @@ class Gauges:
             *self._progress(news),
             Gauge("Weeds", str(progress.weeds_treated) if progress else UNKNOWN),
             self._tank(progress.tank if progress else math.nan),
-            Gauge("Battery", f"{news.battery:.0%}" if news.battery >= 0 else UNKNOWN, news.battery <= LOW_LEVEL),
+            self._battery(news.battery),
             _gnss(news),
         ]
 
@@ -74,7 +73,11 @@ class Gauges:
         self._last = progress.job, stamp_s, progress.covered
 
     def _tank(self, level: float) -> Gauge:
-        return Gauge("Tank", f"{level * self._settings.tank_l:.1f} l" if level >= 0 else UNKNOWN, level <= LOW_LEVEL)
+        text = f"{level * self._settings.tank_l:.1f} l" if level >= 0 else UNKNOWN
+        return Gauge("Tank", text, level <= self._settings.low_tank)
+
+    def _battery(self, level: float) -> Gauge:
+        return Gauge("Battery", f"{level:.0%}" if level >= 0 else UNKNOWN, level <= self._settings.low_battery)
 
 
 def _gnss(news: News) -> Gauge:

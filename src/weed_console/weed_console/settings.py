@@ -22,6 +22,8 @@ class ConsoleSettings(Config):
     nodes: list[str] = Field([], description="The robot's other nodes.")
     nozzles: int = Field(0, description="How many the boom has.")
     tank_l: float = Field(0.0, description="What a full tank holds.")
+    low_tank: float = Field(0.0, description="The share that is left when the robot pauses for a refill.")
+    low_battery: float = Field(0.0, description="The same, for the battery.")
     model: str = Field("", description="The model that the robot file names.")
     log: str = Field("", description="The field log.")
     stamped: bool = Field(False, description="Publish `cmd_vel_teleop` as TwistStamped.")

@@ -31,6 +31,9 @@ Square = Annotated[float, typer.Option(help="A square's side, in metres.")]
 Marker = Annotated[float, typer.Option(help="ChArUco only: a marker's side, in metres.")]
 Dictionary = Annotated[str, typer.Option(help="ChArUco only: the ArUco dictionary.")]
 Live = Annotated[str, typer.Option(metavar="TOPIC", help="Listen to this image topic, in place of files.")]
+GridPicture = Annotated[
+    Path | None, typer.Option(help="Draw a metric grid over the photo, into this file.  [default: in runs/]")
+]
 Seconds = Annotated[float, typer.Option(min=1, max=300, help="How long to listen.")]
 
 
@@ -99,9 +102,7 @@ def calibrate_ground(
             help="A pixel, and its place from the base in metres. Four or more replace the board.",
         ),
     ] = None,
-    picture: Annotated[
-        Path | None, typer.Option(help="Draw a metric grid over the photo, into this file.  [default: in runs/]")
-    ] = None,
+    picture: GridPicture = None,
     live: Live = "",
     seconds: Seconds = 15,
     topics: Topics = None,
@@ -136,9 +137,7 @@ def calibrate_rows(
         Path | None, typer.Option(help="A camera file.  [default: the bag's calibration, or a phone's lens]")
     ] = None,
     leaf_height: Annotated[float, typer.Option(min=0, max=2, help="Of most of the crop's leaves, in metres.")] = 0.1,
-    picture: Annotated[
-        Path | None, typer.Option(help="Draw a metric grid over the photo, into this file.  [default: in runs/]")
-    ] = None,
+    picture: GridPicture = None,
     live: Live = "",
     seconds: Seconds = 15,
     topics: Topics = None,
