@@ -64,6 +64,8 @@ def test_a_model_that_calls_every_plant_a_weed_harms_no_crop(tmp_path):
     assert (result["rows_covered"], result["crop_contacts"]) == (2, 0)
     assert result["crop_sprayed_fraction"] <= 0.01
     assert result["weeds_treated"] >= 0.7 * result["weeds_total"] > 10
+    assert result["weeds_total"] >= result["weeds_between_rows"] > 10
+    assert result["weeds_between_rows_treated"] >= 0.8 * result["weeds_between_rows"]
     assert "all in the rows is protected" in (tmp_path / "report.html").read_text()
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from weed_core.geometry import Floats, Pose2, placed
 from weed_core.robot import Pulse
@@ -28,6 +29,12 @@ def _doses(patches: shapely.STRtree, times_s: Floats, weed: shapely.Polygon) -> 
     near = near[np.argsort(times_s[near])]
     visits = np.split(near, np.flatnonzero(np.diff(times_s[near]) > ANOTHER_VISIT_S) + 1)
     return sum(_share_under(patches.geometries[visit], weed) >= DOSED_SHARE for visit in visits)
+
+
+def _are_between_rows(weeds: NDArray[np.object_], layout: Layout) -> NDArray[np.bool_]:
+    """Mark the weeds that no row would touch if it had no gaps, and only its widest plants."""
+    reach_m = layout.crops[:, 2].max(initial=0)
+    return ~shapely.dwithin(weeds, shapely.MultiLineString(layout.rows), reach_m)
 
 
 class Spray:
@@ -97,12 +104,15 @@ class Spray:
         shares = np.array([_share_under(patches.geometries[patches.query(weed)], weed) for weed in weeds])
         is_treated = shares >= TREATED_SHARE
         is_near_crop = shapely.dwithin(weeds, canopy, LEAST_CROP_GAP_M)
+        is_between_rows = _are_between_rows(weeds, layout) & ~is_near_crop
         self.missed_m = layout.weeds[~is_treated & ~is_near_crop, :2]
         return {
             "weeds_total": int((~is_near_crop).sum()),
             "weeds_treated": int((is_treated & ~is_near_crop).sum()),
             "weeds_near_crop": int(is_near_crop.sum()),
             "weeds_near_crop_treated": int((is_treated & is_near_crop).sum()),
+            "weeds_between_rows": int(is_between_rows.sum()),
+            "weeds_between_rows_treated": int((is_treated & is_between_rows).sum()),
             "weeds_sprayed_twice": sum(_doses(patches, times_s, weed) > 1 for weed in weeds),
             "valve_s": self.open_s,
             "crop_sprayed_fraction": wet.intersection(canopy).area / canopy.area if len(crops) else 0.0,
