@@ -37,6 +37,13 @@ def test_it_starts_disarmed_and_an_estop_latches():
     assert gate.check(FORWARD, 0, 10.0)[0] == STOP
 
 
+def test_releasing_the_estop_does_not_restart_the_robot():
+    gate = gate_with()
+    gate.set_estop(True)
+    gate.set_estop(False)
+    assert gate.check(FORWARD, 0, 10.0)[0] == STOP
+
+
 @pytest.mark.parametrize("silent", INPUTS)
 def test_any_silent_input_stops_the_robot_and_is_named(silent):
     gate = gate_with()

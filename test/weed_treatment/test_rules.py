@@ -2,7 +2,7 @@
 
 import pytest
 
-from sprayer import NO_CROP, VIEW_M, Sprayer, weed_at
+from sprayer import NO_CROP, VIEW_M, Sprayer, rtk, weed_at
 from weed_core.causes import Cause
 from weed_core.geometry import Pose2
 from weed_core.robot import DRY_RUN, Plant, Velocity
@@ -59,6 +59,15 @@ def test_weeds_that_were_seen_before_the_clock_jumped_back_are_forgotten(stamp_s
     weeder = Sprayer().drive([WEED], seconds=3.3).weeder
     pose = Pose2(3.3)
     assert bool(weeder.update(Sight(stamp_s, pose, Velocity(1, 0), [], pose.apply(VIEW_M)))) == sprays
+
+
+def test_a_resumed_job_treats_nothing_until_it_knows_where_its_treated_weeds_are(tmp_path):
+    Sprayer(tmp_path / "f.db").drive([WEED], seconds=4, fix=rtk).close()
+    resumed = Sprayer(tmp_path / "f.db")
+    marks = resumed.weeder.log.rows("SELECT * FROM coverage").fetchall()
+    resumed.drive([weed_at(3.6, 10)], seconds=4, from_s=100, start=Pose2(0, 10))
+    assert (resumed.wet.area, resumed.states) == (0, ["treated"])
+    assert resumed.weeder.log.rows("SELECT * FROM coverage").fetchall() == marks
 
 
 def test_no_pulse_leaves_for_a_weed_that_could_not_be_logged(tmp_path):
