@@ -103,12 +103,27 @@ def test_a_post_whose_foot_passes_for_a_shoe_is_no_person():
 
 
 @pytest.mark.parametrize(
-    ("was_a_post", "turn_rad", "is_person"), [(True, 0.96, False), (False, 0.96, True), (True, 0, True)]
+    ("was_a_post", "turn_rad", "is_person"), [(True, 0.93, False), (False, 0.93, True), (True, 0, True)]
 )
 def test_a_post_that_was_glimpsed_whole_outweighs_only_a_stump_at_the_edge(was_a_post, turn_rad, is_person):
     drive = Drive().look([(OBSTACLE, 3.5, 0, 0.06, 1.2)] * was_a_post, frames=2)
     turned = Pose2(0.2, 0, turn_rad) @ Pose2(-0.2)
     assert bool(drive.look([(PERSON, 3.5, 0, 0.06, 1.2)], turned, frames=10).people) == is_person
+
+
+@pytest.mark.parametrize(("side_px", "is_person"), [(5, False), (16, True)])
+def test_a_shoe_at_the_pictures_edge_is_a_person_and_a_few_pixels_are_not(side_px, is_person):
+    mask = scene()
+    mask[300 : 300 + side_px, -side_px:] = PERSON
+    mapper = Mapper(Mapping(), Body(), CLASSES)
+    seen = [mapper.update(mask, frame / 10, LENS, MOUNT, Pose2()) for frame in range(1, 5)]
+    assert bool(seen[-1].people) == is_person
+
+
+@pytest.mark.parametrize(("frames", "blocks"), [(3, False), (10, True)])
+def test_a_weed_blocks_the_way_only_if_it_keeps_passing_for_a_crop(frames, blocks):
+    drive = Drive().look([(WEED, 0.8, 0, 0.05, 0.03)]).look([(CROP, 0.8, 0, 0.05, 0.03)], frames=frames)
+    assert bool(len(drive.blocked)) == blocks
 
 
 def test_a_patch_too_small_for_a_person_is_an_obstacle_but_someone_lying_down_is_a_person():

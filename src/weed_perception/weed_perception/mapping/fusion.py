@@ -19,7 +19,7 @@ from weed_perception.mapping.uprights import Uprights
 CROP_EVIDENCE = 2.0
 FOOT_EVIDENCE = 2.0
 HIT_EVIDENCE = 3.0
-SPECK_EVIDENCE_PER_S = 4.0  # So a speck must last 0.7 s to block ground that was seen open.
+SPECK_EVIDENCE_PER_S = 4.0  # So a speck or a crop must last about 0.7 s to block ground that was seen open.
 EVIDENCE_LIMITS = (-2.0, 4.0)
 BLOCKED_ABOVE = 0.7
 SEEN_ABOVE = 0.4
@@ -42,7 +42,8 @@ def crop_range_m(nearest_m: float) -> float:
 
 
 def _accumulate(plane: NDArray[np.float32], update: NDArray[np.float32]) -> None:
-    np.clip(plane + update, *EVIDENCE_LIMITS, out=plane)
+    plane += update
+    plane.clip(*EVIDENCE_LIMITS, out=plane)
 
 
 class Layer(Rolling):
@@ -106,8 +107,11 @@ class CameraLayer(Layer):
         taken = self._crop_weight * (on_ground == Role.CROP.value) - is_open
         patch, low, (taken, is_open) = self.sample(projector.ground.grid, pose, taken, is_open)
         upright = -is_open
+        speck_evidence = min(SPECK_EVIDENCE_PER_S * step_s, FOOT_EVIDENCE)
+        # No crop springs up on open ground, but a weed there may pass for one in a few frames.
+        np.minimum(taken, speck_evidence, out=taken, where=self.planes[0][patch] < 0)
 
-        strengths = np.where(uprights.are_specks, min(SPECK_EVIDENCE_PER_S * step_s, FOOT_EVIDENCE), FOOT_EVIDENCE)
+        strengths = np.where(uprights.are_specks, speck_evidence, FOOT_EVIDENCE)
         strengths *= weight(np.linalg.norm(uprights.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)
         feet = self.window().to_cells(pose.apply(uprights.feet_m)) - low
         inside = ((feet >= 0) & (feet < taken.shape[::-1])).all(axis=1)

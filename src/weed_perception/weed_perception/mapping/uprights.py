@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from weed_core.camera import Lens
@@ -20,6 +21,7 @@ PEOPLE_RANGE_FACTOR = 1.6  # People are followed farther than the ground is mapp
 PERSON_SPAN_M = 0.45  # Half the width within which person pixels are taken as one person.
 PERSON_DEPTH_M = 0.13  # From the nearest toe to the middle of the body.
 PERSON_AREA_M2 = 0.08  # The least that anyone shows, even lying down, if ground is in view above them.
+GLIMPSE_AREA_M2 = 0.001  # The least that counts where the rest may be hidden: the toe of a shoe.
 LEAST_PERSON_RAYS = 2
 SPECK_DEPTH_M = 0.15  # What hides less ground than this may be a flaw in the mask.
 VOTING_SAMPLES = 60  # From afar, these span an upright thing up to about a third of the camera's height.
@@ -58,8 +60,10 @@ def _sample_ranges_m(farthest_m: float) -> Floats:
 
 
 def _samples_from(rays: Pixels, first: NDArray[np.intp]) -> Pixels:
-    samples = np.minimum(first[:, None] + np.arange(VOTING_SAMPLES), rays.shape[1] - 1)
-    return np.take_along_axis(rays, samples, axis=1)
+    """A ray's last sample stands for all beyond it."""
+    padded = cv2.copyMakeBorder(rays, 0, 0, 0, VOTING_SAMPLES, cv2.BORDER_REPLICATE)
+    samples: Pixels = sliding_window_view(padded, VOTING_SAMPLES, axis=1)[np.arange(len(rays)), first]
+    return samples
 
 
 def _votes_for_person(samples: Pixels) -> Marks:
@@ -144,7 +148,7 @@ class RayFan:
             apart_rad = np.abs(self._bearings - self._bearings[ranges_m.argmin()])
             theirs = np.isfinite(ranges_m) & (apart_rad <= math.atan2(PERSON_SPAN_M, nearest_m))
             legs = theirs & (ranges_m < 2 * nearest_m + PERSON_SPAN_M)  # The rest may be someone behind a speck.
-            if self._area_m2(rays[legs], ranges_m[legs]) < PERSON_AREA_M2:
+            if not self._is_large_enough(rays[legs], ranges_m[legs]):
                 ranges_m[legs] = np.inf
                 continue
             ranges_m[theirs] = np.inf
@@ -154,10 +158,15 @@ class RayFan:
                 rays_of_people.append(theirs)
         return np.reshape(people_m, (-1, 2)), np.array(rays_of_people, bool).reshape(-1, len(rays))
 
-    def _area_m2(self, rays: Pixels, feet_m: Floats) -> float:
-        """Return the size of an upright thing from the ground that it hides. With no ground above it, any size."""
+    def _is_large_enough(self, rays: Pixels, feet_m: Floats) -> bool:
+        """With ground in view above it, a patch is all that there is. Otherwise it may be part of someone."""
         ground_behind = (rays == Role.GROUND.value) & (self._ranges_m > feet_m[:, None])
-        if not ground_behind.any(axis=1).all():
-            return math.inf
-        heights_m = self._camera_height_m * (1 - feet_m / self._ranges_m[ground_behind.argmax(axis=1)])
+        if ground_behind.any(axis=1).all():
+            return self._area_m2(feet_m, ground_behind.argmax(axis=1)) >= PERSON_AREA_M2
+        from_end = (rays[:, ::-1] == Role.PERSON.value).argmax(axis=1)
+        return self._area_m2(feet_m, -1 - from_end) >= GLIMPSE_AREA_M2
+
+    def _area_m2(self, feet_m: Floats, last_samples: NDArray[np.intp]) -> float:
+        """Return the size of an upright thing from the ground that it hides on each of its rays."""
+        heights_m = self._camera_height_m * (1 - feet_m / self._ranges_m[last_samples])
         return float(heights_m @ feet_m * self._gap_rad)
