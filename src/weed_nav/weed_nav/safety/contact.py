@@ -23,6 +23,8 @@ def contact(grid: Grid, value: int, outline_m: Floats, now: Pose2, poses: Sequen
 
     A slow motion stays within its cells whichever way it goes, so `onward`, a cell farther on, tells whether it leaves.
     """
+    if not len(outline_m):
+        return Contact.CLEAR
     touched_now = _touched(grid, value, now.apply(outline_m))
     touched_later = _touched(grid, value, placed(poses, outline_m))
     if not touched_now:
@@ -46,7 +48,8 @@ def presses_on(grid: Grid, value: int, footprint: shapely.Polygon, now: Pose2, l
 
 
 def _touched(grid: Grid, value: int, points_m: Floats) -> set[tuple[int, ...]]:
-    return set(map(tuple, grid.to_cells(points_m[grid.at(points_m) == value]).tolist()))
+    touching_m = points_m[grid.at(points_m) == value]
+    return set(map(tuple, grid.to_cells(touching_m).tolist())) if len(touching_m) else set()
 
 
 def _depths_m(footprint: shapely.Polygon, points_m: Floats) -> Floats:

@@ -23,6 +23,7 @@ from weed_perception.rows.trust import Trust
 SEARCH_EVERY_M = 0.15
 SEARCH_EVERY_RAD = 0.1
 SEARCH_EVERY_FRAMES = 5
+TRUSTED_PATIENCE = 3  # Rows that the model agrees with are searched for again this many times as seldom.
 MAP_SIDE_M = 12.0
 KEPT_FOR_M = 1.0  # Rows that a search has missed still stand where they stood.
 # As shares of the spacing.
@@ -154,11 +155,12 @@ class RowGuard:
     def _keep_rows_fresh(self, view: RowView, pose: Pose2) -> None:
         since = self._searched_from.inverse() @ pose
         self._frames_to_search -= 1
-        has_moved = math.hypot(since.x, since.y) > SEARCH_EVERY_M or abs(since.yaw) > SEARCH_EVERY_RAD
+        patience = TRUSTED_PATIENCE if self._trust.earned and self._found else 1
+        has_moved = math.hypot(since.x, since.y) > patience * SEARCH_EVERY_M or abs(since.yaw) > SEARCH_EVERY_RAD
         if self._frames_to_search > 0 and not has_moved:
             return
         self._searched_from = pose
-        self._frames_to_search = SEARCH_EVERY_FRAMES
+        self._frames_to_search = patience * SEARCH_EVERY_FRAMES
         expected_yaw = pose.yaw + (self._found.sown.seen_from(pose)[0] if self._found else 0.0)
         if found := self._find(self._plants.grid(0.0), Pose2.at(pose.apply(view.middle_m), expected_yaw)):
             self._found = found
