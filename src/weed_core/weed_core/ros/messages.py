@@ -91,7 +91,9 @@ def rows_to_message(rows: Rows | None, lines_px: list[Floats], mode: Mode, head:
     message = weed_msgs.Rows(header=head, trusted=mode is Mode.MODEL, mode=mode.value)
     if rows:
         message.rows = [
-            weed_msgs.Row(points=array.array("d", line_m.tobytes()), pixels=line_px.ravel().tolist())
+            weed_msgs.Row(
+                points=array.array("d", line_m.tobytes()), pixels=array.array("f", np.float32(line_px).tobytes())
+            )
             for line_m, line_px in zip(rows.lines_m, lines_px, strict=True)
         ]
         message.spacing = rows.spacing_m

@@ -20,7 +20,8 @@ CROP_EVIDENCE = 2.0
 FOOT_EVIDENCE = 2.0
 HIT_EVIDENCE = 3.0
 SPECK_EVIDENCE_PER_S = 4.0  # So a speck or a crop must last about 0.7 s to block ground that was seen open.
-EVIDENCE_LIMITS = (-2.0, 4.0)
+LEAST_EVIDENCE = -2.0
+MOST_EVIDENCE = 4.0
 BLOCKED_ABOVE = 0.7
 SEEN_ABOVE = 0.4
 CERTAIN_ABOVE = 3.0
@@ -42,8 +43,10 @@ def crop_range_m(nearest_m: float) -> float:
 
 
 def _accumulate(plane: NDArray[np.float32], update: NDArray[np.float32]) -> None:
-    plane += update
-    plane.clip(*EVIDENCE_LIMITS, out=plane)
+    """In place. OpenCV takes a third of NumPy's time."""
+    cv2.add(plane, update, plane)
+    cv2.max(plane, LEAST_EVIDENCE, plane)
+    cv2.min(plane, MOST_EVIDENCE, plane)
 
 
 class Layer(Rolling):
@@ -109,7 +112,7 @@ class CameraLayer(Layer):
         upright = -is_open
         speck_evidence = min(SPECK_EVIDENCE_PER_S * step_s, FOOT_EVIDENCE)
         # No crop springs up on open ground, but a weed there may pass for one in a few frames.
-        np.minimum(taken, speck_evidence, out=taken, where=self.planes[0][patch] < 0)
+        taken[(taken > speck_evidence) & (self.planes[0][patch] < 0)] = speck_evidence
 
         strengths = np.where(uprights.are_specks, speck_evidence, FOOT_EVIDENCE)
         strengths *= weight(np.linalg.norm(uprights.feet_m - projector.camera_m, axis=1), HALF_WEIGHT_M, 2)

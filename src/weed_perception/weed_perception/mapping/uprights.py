@@ -111,7 +111,8 @@ class RayFan:
 
         above = _samples_from(rays, first)
         is_person = hits & _votes_for_person(above)
-        people_m, rays_of_people = self._people(np.where(is_person, feet_m, self._people_behind_m(rays)), rays)
+        behind_m = self._people_behind_m(rays) if rays.max() == Role.PERSON else np.inf
+        people_m, rays_of_people = self._people(np.where(is_person, feet_m, behind_m), rays)
         on_person = rays_of_people.any(axis=0)
         leaves_picture = above[:, -1] == Role.UNSEEN.value
         are_cut_off = (rays_of_people & leaves_picture).any(axis=1)
