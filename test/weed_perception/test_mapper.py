@@ -126,6 +126,13 @@ def test_a_weed_blocks_the_way_only_if_it_keeps_passing_for_a_crop(frames, block
     assert bool(len(drive.blocked)) == blocks
 
 
+@pytest.mark.parametrize(("width_m", "counts"), [(0.33, False), (1.7, True)])
+def test_one_sighting_is_enough_near_the_side_of_a_wide_robot(width_m, counts):
+    drive = Drive()
+    drive.mapper = Mapper(Mapping(), Body(width_m=width_m), CLASSES)
+    assert bool(drive.look([(PERSON, 1.5, 1.5, 0.13, 1.7)], frames=1).people) == counts
+
+
 def test_a_patch_too_small_for_a_person_is_an_obstacle_but_someone_lying_down_is_a_person():
     drive = Drive().look([(PERSON, 1, 0, 0.05, 0.15)])
     assert (drive.people, drive.at(0.96, 0)) == ([], BLOCKED)

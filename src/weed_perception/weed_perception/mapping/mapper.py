@@ -101,7 +101,8 @@ class Mapper:
         self._scan: ScanLayer | None = None
         self._crops = CropLayer(self.settings.resolution_m, self.settings.size_m) if self._maps_crops else None
         self._guard = RowGuard(self._row_settings) if self._sees_plants else None
-        self._tracker = PeopleTracker()
+        _, right_m, _, left_m = self.body.polygon.bounds
+        self._tracker = PeopleTracker(max(left_m, -right_m))
         self._stamp_s = -math.inf
 
     def _blind_lane_m(self, projector: GroundProjector) -> Floats:

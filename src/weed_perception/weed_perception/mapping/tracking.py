@@ -33,7 +33,7 @@ SWERVE_S = 0.2
 
 CONFIRMED_SIGHTINGS = 3
 SURE_SIGHTINGS = 4
-NEAR_M = 1.5  # Closer than this, one sighting is enough.
+NEAR_M = 1.5  # Closer than this to the robot's side, one sighting is enough.
 UNCONFIRMED_MEMORY_S = 0.25
 MEMORY_S = 1.5
 OUT_OF_VIEW_MEMORY_S = 6.0
@@ -126,7 +126,8 @@ class _Track:
 
 
 class PeopleTracker:
-    def __init__(self) -> None:
+    def __init__(self, half_width_m: float) -> None:
+        self._near_m = NEAR_M + half_width_m
         self._tracks: list[_Track] = []
         self._ids = itertools.count()
         self._stamp_s = 0.0
@@ -152,7 +153,7 @@ class PeopleTracker:
         return [
             Person(track.id, track.position_m.copy(), track.state[2:].copy(), PERSON_RADIUS_M, stamp_s - track.seen_s)
             for track in self._tracks
-            if track.is_confirmed or np.linalg.norm(track.position_m - camera_m) < NEAR_M
+            if track.is_confirmed or np.linalg.norm(track.position_m - camera_m) < self._near_m
         ]
 
     def _predict(self, stamp_s: float, in_view: Callable[[Floats], NDArray[np.bool_]]) -> None:
