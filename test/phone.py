@@ -44,9 +44,13 @@ class Phone:
         self.tap(selector)
 
     def go(self, label, phase):
-        """The button ignores a tap just after its label has changed."""
+        """The button ignores a tap just after its label has changed.
+
+        Reading the label and tapping are one step, or on a busy machine a tap meant for Start would land on Pause.
+        """
+        script = "const go = document.querySelector('#go'); if (go.innerText === arguments[0]) go.click()"
         self.sees("#go", label)
-        self.until(lambda: phase in self.text("#phase") or (self.text("#go") == label and self.tap("#go")))
+        self.until(lambda: phase in self.text("#phase") or self.browser.execute_script(script, label))
 
     def fill(self, form, **values):
         for name, value in values.items():
