@@ -29,12 +29,8 @@ def test_the_segmenter_skips_to_the_newest_frame(make_rig):
     for _ in range(12):
         rig.tick(wait_s=0.01)
     rig.children["segmenter"].send_signal(signal.SIGCONT)
-    resumed_s = rig.stamp_s
-    rig.spin(5, lambda: rig.has("segmentation/mask", resumed_s))  # Best effort: the last frame itself may be lost.
-    rig.ready()
-    stamps_s = [decoding.seconds(mask.header.stamp) for mask in rig.heard["segmentation/mask"]]
-    assert stamps_s[-1] > resumed_s - 1e-3
-    assert sum(stamp_s < resumed_s + 1e-3 for stamp_s in stamps_s) < 6
+    assert rig.spin(30, lambda: rig.has("segmentation/mask", rig.stamp_s))
+    assert len(rig.heard["segmentation/mask"]) < 6
 
 
 def test_an_uncalibrated_camera_gives_no_grid_no_motion_and_advice(make_rig):
